@@ -1,0 +1,77 @@
+import { type Failure, SwitchboardError } from "./errors/index.ts";
+import type { InputOf, OperationName, OutputOf } from "./operations/index.ts";
+
+export interface HttpRequest {
+  method: "POST";
+  headers: Record<string, string>;
+  body: string;
+  signal?: AbortSignal;
+}
+
+/** The part of `fetch` that the client uses. */
+export type Transport = (
+  url: string,
+  request: HttpRequest,
+) => Promise<{ status: number; text(): Promise<string> }>;
+
+export interface ClientOptions {
+  url: string;
+  /** Left out in a browser, which sends its session cookie. */
+  token?: string;
+  /** Names the agent whose process holds this key, so that the audit shows it as the agent's doing. */
+  via?: string;
+  /** Only for the root key, which belongs to no workspace. */
+  workspace?: string;
+  transport?: Transport;
+}
+
+export interface CallOptions {
+  idempotencyKey?: string;
+  signal?: AbortSignal;
+}
+
+export interface Client {
+  /** Resolves with the operation's output, or rejects with a `SwitchboardError`. */
+  call<Name extends OperationName>(
+    name: Name,
+    input: InputOf<Name>,
+    options?: CallOptions,
+  ): Promise<OutputOf<Name>>;
+  /** The same, for a name that is only known at run time. */
+  callByName(name: string, input: unknown, options?: CallOptions): Promise<unknown>;
+}
+
+/** Imports the declarations as types only, so neither the CLI nor a browser pays for loading zod. */
+export function createClient({ url, token, via, workspace, transport }: ClientOptions): Client {
+  const base = url.replace(/\/+$/, "");
+  const send: Transport = transport ?? ((address, request) => fetch(address, request));
+
+  async function call<Output>(name: string, input: unknown, options: CallOptions = {}): Promise<Output> {
+    const headers = {
+      "content-type": "application/json",
+      ...(token && { authorization: `Bearer ${token}` }),
+      ...(via && { "switchboard-via": via }),
+      ...(workspace && { "switchboard-workspace": workspace }),
+      ...(options.idempotencyKey && { "idempotency-key": options.idempotencyKey }),
+    };
+    const request = { method: "POST", headers, body: JSON.stringify(input), signal: options.signal } as const;
+    let failure: Partial<Failure> | null;
+    try {
+      const response = await send(`${base}/api/operations/${encodeURIComponent(name)}`, request);
+      const text = await response.text();
+      if (response.status === 200) return JSON.parse(text);
+      failure = JSON.parse(text);
+    } catch (error) {
+      options.signal?.throwIfAborted();
+      throw unreachable(base, error instanceof Error ? error.message : String(error));
+    }
+    if (!failure?.code) throw unreachable(base, "the reply was not Switchboard's");
+    throw new SwitchboardError(failure.code, failure.message, failure);
+  }
+
+  return { call, callByName: call };
+}
+
+function unreachable(url: string, cause: string): SwitchboardError {
+  return new SwitchboardError("server_unreachable", `No control plane answered at ${url} (${cause}).`);
+}

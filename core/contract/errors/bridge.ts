@@ -1,0 +1,3 @@
+import type { ErrorSpecs } from "./spec.ts";
+
+export const bridgeErrors = {} as const satisfies ErrorSpecs;

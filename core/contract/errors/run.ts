@@ -1,0 +1,3 @@
+import type { ErrorSpecs } from "./spec.ts";
+
+export const runErrors = {} as const satisfies ErrorSpecs;

@@ -1,0 +1,3 @@
+import type { ErrorSpecs } from "./spec.ts";
+
+export const setupErrors = {} as const satisfies ErrorSpecs;

@@ -1,0 +1,27 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+/** Every stated limit. `docs/limits.md` repeats this table, and a test keeps the two alike. */
+export const limits = {
+  request_bytes: 1 * MiB,
+  gateway_request_bytes: 8 * MiB,
+  json_depth: 64,
+  page_items: 500,
+  requests_per_second: 200,
+  wait_ms: 55_000,
+  secret_bytes: 64 * KiB,
+  delegation_depth: 16,
+  mandates_per_tree: 10_000,
+  pending_approvals_per_mandate: 100,
+  patterns_per_list: 1000,
+  approval_arguments_bytes: 256 * KiB,
+  audited_arguments_bytes: 4 * KiB,
+  tools_per_profile: 1000,
+  message_bytes: 64 * KiB,
+  state_doc_bytes: 64 * KiB,
+  schema_bytes: 64 * KiB,
+  step_output_bytes: 256 * KiB,
+  nodes_per_harness: 500,
+} as const;
+
+export type LimitName = keyof typeof limits;

@@ -1,0 +1,33 @@
+import { z } from "zod";
+import { operation } from "../operation.ts";
+import { chainVerdict, feedEvent } from "../records/audit.ts";
+import { label, page, paging, timestamp } from "../records/common.ts";
+
+const reader = { key: ["read"], session: "viewer" } as const;
+
+export const auditOperations = {
+  audit_list: operation({
+    summary: "Lists audit events, newest first.",
+    input: z.strictObject({
+      chain: label.optional(),
+      subject: label.optional(),
+      type: label.optional().describe("A whole type, or its noun: `mandate` matches `mandate.created`."),
+      actor: label.optional().describe("An actor's id or name."),
+      since: timestamp.pipe(z.iso.datetime()).optional(),
+      until: timestamp.pipe(z.iso.datetime()).optional(),
+      ...paging,
+    }),
+    output: page(feedEvent),
+    access: reader,
+    readOnly: true,
+    route: "GET /api/audit",
+  }),
+  audit_verify: operation({
+    summary: "Recomputes a page of hash chains, and compares each with the head that its object holds.",
+    input: z.strictObject({ chain: label.optional(), ...paging }),
+    output: page(chainVerdict).extend({ ok: z.boolean() }),
+    access: reader,
+    readOnly: true,
+    route: "GET /api/audit/verification",
+  }),
+};

@@ -1,0 +1,71 @@
+import { z } from "zod";
+import { operation } from "../operation.ts";
+import { jsonObject, label, paging } from "../records/common.ts";
+import { callEnd, logEntry } from "../records/log-entry.ts";
+import { mandateReader, ownMandateRef } from "./mandates.ts";
+
+/** What a process on the user's machine wants to do. The Worker makes HTTP calls itself. */
+const localCall = z.discriminatedUnion("type", [
+  z.strictObject({
+    type: z.literal("tool"),
+    profile: label,
+    profile_revision: label.describe("Of the definition that the upstream was started from."),
+    tool_name: z.string().min(1).max(1000).describe("As listed to the client."),
+    upstream_name: z.string().min(1).max(1000),
+    arguments: jsonObject,
+  }),
+  z.strictObject({
+    type: z.literal("command"),
+    command: z.string().min(1).max(4096),
+    args: z.array(z.string()),
+    cwd: z.string().max(4096),
+  }),
+]);
+export type LocalCall = z.infer<typeof localCall>;
+
+export const callOperations = {
+  call_admit: operation({
+    summary:
+      "Asks whether a local call may go ahead, and audits the answer. A refusal is an error. " +
+      "Report an admitted call's end with call_finish.",
+    input: z.strictObject({
+      mandate_id: ownMandateRef.mandate_id,
+      call: localCall,
+      checkout_checked: z.boolean().default(false),
+      refused: z
+        .strictObject({ code: label, message: z.string().max(2000) })
+        .optional()
+        .describe("The caller has refused the call itself (a wrong branch, say): only audit that."),
+    }),
+    output: z.object({ call_id: z.string(), approval_request_id: z.string().optional() }),
+    access: { mandate: true },
+    readOnly: false,
+    route: "POST /api/calls",
+  }),
+  call_finish: operation({
+    summary: "Records how a local call ended.",
+    input: z.strictObject({ call_id: label, end: z.strictObject(callEnd) }),
+    output: z.object({ call_id: z.string() }),
+    access: { mandate: true },
+    readOnly: false,
+    route: "POST /api/calls/:call_id/end",
+  }),
+  log_list: operation({
+    summary: "Reads the last calls and runs, oldest first: a mandate's, else a repo's, else the workspace's.",
+    input: z.strictObject({
+      ...ownMandateRef,
+      include_tree: z.boolean().default(false).describe("Cover the mandate's whole tree."),
+      all: z.boolean().default(false).describe("Add every other event."),
+      cursor: paging.cursor.describe("The `next_cursor` of the page before, for older entries."),
+      limit: paging.limit.unwrap().default(20),
+    }),
+    output: z.object({
+      items: z.array(logEntry),
+      next_cursor: z.string().nullable(),
+      total_matching: z.int(),
+    }),
+    access: mandateReader,
+    readOnly: true,
+    route: "GET /api/logs",
+  }),
+};

@@ -1,0 +1,47 @@
+import { z } from "zod";
+import { operation } from "../operation.ts";
+import { label, note, page, paging } from "../records/common.ts";
+import { decision, decisionKind, decisionStatus } from "../records/decision.ts";
+
+const reader = { key: ["read", "decide"], session: "viewer" } as const;
+
+export const decisionOperations = {
+  decision_list: operation({
+    summary:
+      "Lists what waits for a person, oldest first; or with another status, the history, newest first.",
+    input: z.strictObject({
+      status: z.enum([...decisionStatus.options, "decided", "all"]).default("pending"),
+      kind: decisionKind.optional(),
+      subject: label.optional(),
+      ...paging,
+    }),
+    output: page(decision).extend({ pending: z.int().describe("How many wait in the whole workspace.") }),
+    access: reader,
+    readOnly: true,
+    route: "GET /api/decisions",
+  }),
+  decision_get: operation({
+    summary: "Reads one decision.",
+    input: z.strictObject({ id: label }),
+    output: z.object({ decision }),
+    access: reader,
+    readOnly: true,
+    route: "GET /api/decisions/:id",
+  }),
+  decision_decide: operation({
+    summary: "Approves or denies a pending decision of any kind. The first answer stands.",
+    input: z.strictObject({
+      id: label,
+      verdict: z.enum(["approve", "deny"]),
+      note: note.optional(),
+      scope: z
+        .enum(["once", "tool"])
+        .default("once")
+        .describe("`tool` widens a tool call's approval to any arguments, until it expires."),
+    }),
+    output: z.object({ decision }),
+    access: { key: ["decide"], session: "approver" },
+    readOnly: false,
+    route: "POST /api/decisions/:id",
+  }),
+};

@@ -1,0 +1,96 @@
+import { z } from "zod";
+import { operation } from "../operation.ts";
+import { scopes } from "../principal.ts";
+import { label, page, timestamp } from "../records/common.ts";
+import { settings } from "../records/settings.ts";
+
+const key = z.object({
+  id: z.string(),
+  name: z.string(),
+  scopes: z.array(z.enum(scopes)),
+  release_profiles: z.array(z.string()).nullable(),
+  created_at: timestamp,
+  revoked_at: timestamp.nullable(),
+});
+
+const admin = { key: ["admin"], session: "owner" } as const;
+
+export const workspaceOperations = {
+  health: operation({
+    summary: "Says whether the control plane is up.",
+    input: z.strictObject({}),
+    output: z.object({ ok: z.literal(true), service: z.literal("switchboard"), version: z.string() }),
+    access: { public: true },
+    readOnly: true,
+    route: "GET /api/health",
+  }),
+  whoami: operation({
+    summary: "Describes the calling credential.",
+    input: z.strictObject({}),
+    output: z.object({
+      workspace: z.string(),
+      kind: z.string(),
+      id: z.string(),
+      name: z.string(),
+      scopes: z.array(z.enum(scopes)).optional(),
+      role: z.string().optional(),
+    }),
+    access: { key: scopes, session: "viewer", agent: true, mandate: true },
+    readOnly: true,
+    route: "GET /api/whoami",
+  }),
+  workspace_bootstrap: operation({
+    summary:
+      "Makes the workspace named by the Switchboard-Workspace header (default: `default`) and its owner, " +
+      "unless they exist, and returns a new key with every scope.",
+    input: z.strictObject({ key_name: label.default("owner") }),
+    output: z.object({ workspace: z.string(), key, token: z.string() }),
+    access: { root: true },
+    readOnly: false,
+    route: "POST /api/workspace",
+  }),
+  key_create: operation({
+    summary: "Makes a key no wider than the caller. Its token is shown only here.",
+    input: z.strictObject({
+      name: label,
+      scopes: z.array(z.enum(scopes)).min(1),
+      release_profiles: z.array(label).max(100).optional().describe("Confines `release` to these profiles."),
+    }),
+    output: z.object({ key, token: z.string() }),
+    access: admin,
+    readOnly: false,
+    route: "POST /api/keys",
+  }),
+  key_list: operation({
+    summary: "Lists the workspace's keys, without their tokens.",
+    input: z.strictObject({}),
+    output: page(key),
+    access: admin,
+    readOnly: true,
+    route: "GET /api/keys",
+  }),
+  key_revoke: operation({
+    summary: "Revokes a key and closes its sockets.",
+    input: z.strictObject({ key: label.describe("Its id or name.") }),
+    output: z.object({ key }),
+    access: admin,
+    readOnly: false,
+    route: "DELETE /api/keys/:key",
+  }),
+  settings_get: operation({
+    summary: "Reads the workspace's settings.",
+    input: z.strictObject({}),
+    output: z.object({ settings }),
+    access: { key: ["read", "admin"], session: "viewer" },
+    readOnly: true,
+    route: "GET /api/settings",
+  }),
+  settings_set: operation({
+    summary: "Changes one setting. It answers once nothing can be admitted under the old value.",
+    input: z.strictObject({ key: label, value: z.unknown().describe("null restores the default.") }),
+    output: z.object({ settings }),
+    access: admin,
+    readOnly: false,
+    route: "PUT /api/settings/:key",
+  }),
+};

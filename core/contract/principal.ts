@@ -1,0 +1,71 @@
+export const scopes = ["read", "enrol", "grant", "harness", "release", "decide", "admin"] as const;
+export type Scope = (typeof scopes)[number];
+
+/** From least to most: each role may do what those before it may. */
+export const personRoles = ["viewer", "approver", "owner"] as const;
+export type PersonRole = (typeof personRoles)[number];
+
+export const agentCapabilities = ["author", "start"] as const;
+export type AgentCapability = (typeof agentCapabilities)[number];
+
+/** What a stored credential is good for. */
+export type Grants =
+  | { kind: "key"; scopes: Scope[]; releaseProfiles?: string[] }
+  | { kind: "session"; personId: string; role: PersonRole }
+  | { kind: "agent"; roles: string[]; can: AgentCapability[] };
+
+/** Who is calling. A mandate token's `id` is its mandate's uid. */
+export type Principal = { workspace: string; id: string; name: string } & (
+  | Grants
+  | { kind: "mandate" }
+  | { kind: "root" }
+  | { kind: "anonymous" }
+);
+
+/** Who may call an operation. A kind of credential that is not named may not. */
+export interface Access {
+  /** No credential is needed. */
+  public?: true;
+  /** The deployment's root key. */
+  root?: true;
+  /** A key with any one of these scopes. */
+  key?: readonly Scope[];
+  /** A person with at least this role. */
+  session?: PersonRole;
+  /** Any agent token, or one with any of these capabilities. */
+  agent?: true | readonly AgentCapability[];
+  mandate?: true;
+}
+
+export function mayCall(principal: Principal, access: Access): boolean {
+  if (access.public) return true;
+  switch (principal.kind) {
+    case "key":
+      return access.key?.some((scope) => principal.scopes.includes(scope)) ?? false;
+    case "session":
+      return !!access.session && personRoles.indexOf(principal.role) >= personRoles.indexOf(access.session);
+    case "agent":
+      return access.agent === true || (access.agent?.some((can) => principal.can.includes(can)) ?? false);
+    case "mandate":
+      return access.mandate === true;
+    case "root":
+      return access.root === true;
+    case "anonymous":
+      return false;
+  }
+}
+
+/** The credentials that `access` admits, in words, for errors and the OpenAPI document. */
+export function describeAccess(access: Access): string {
+  if (access.public) return "no credential";
+  const { key, session, agent, mandate, root } = access;
+  return [
+    key && `a key with the scope ${key.join(" or ")}`,
+    session && `a signed-in ${personRoles.slice(personRoles.indexOf(session)).join(" or ")}`,
+    agent && (agent === true ? "an agent token" : `an agent token that can ${agent.join(" or ")}`),
+    mandate && "a mandate token",
+    root && "the root key",
+  ]
+    .filter(Boolean)
+    .join(", or ");
+}

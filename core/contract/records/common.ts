@@ -1,0 +1,42 @@
+import { z } from "zod";
+import { limits } from "../limits.ts";
+
+/** ISO 8601 in UTC, with milliseconds. */
+export const timestamp = z.string().meta({ format: "date-time" });
+
+export const jsonObject = z.record(z.string(), z.unknown());
+
+/** A short piece of text that names something. */
+export const label = z.string().trim().min(1).max(200);
+
+export const note = z.string().trim().max(4000);
+
+export const risk = z.enum(["low", "medium", "high", "critical"]);
+export type Risk = z.infer<typeof risk>;
+
+export const actor = z.object({
+  kind: z.enum(["key", "session", "agent", "mandate", "root", "anonymous", "reviewer", "system"]),
+  id: z.string(),
+  name: z.string(),
+  via: z.string().optional().describe("The agent whose process held the key."),
+});
+export type Actor = z.infer<typeof actor>;
+
+export const paging = {
+  cursor: z.string().max(400).optional().describe("The `next_cursor` of the page before."),
+  limit: z.int().min(1).max(limits.page_items).default(100),
+};
+
+export function page<Item extends z.ZodType>(
+  item: Item,
+): z.ZodObject<{ items: z.ZodArray<Item>; next_cursor: z.ZodNullable<z.ZodString> }> {
+  return z.object({ items: z.array(item), next_cursor: z.string().nullable() });
+}
+
+/** A wait ends inside the 60 s after which MCP clients give up; a longer request is shortened. */
+export const waitTimeout = z
+  .int()
+  .min(0)
+  .default(limits.wait_ms)
+  .transform((ms) => Math.min(ms, limits.wait_ms))
+  .describe(`How long to wait, in milliseconds. At most ${limits.wait_ms}.`);

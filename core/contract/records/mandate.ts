@@ -1,0 +1,151 @@
+import { z } from "zod";
+import { limits } from "../limits.ts";
+import { actor, jsonObject, risk, timestamp } from "./common.ts";
+
+export const lease = z
+  .string()
+  .regex(/^[1-9]\d{0,5}[mhd]$/, "Expected a whole number and one unit of m, h or d, such as 30m or 2h")
+  .describe("Such as 30m, 2h or 1d.");
+
+const pattern = z.string().trim().min(1).max(1000);
+
+export const patterns = z
+  .array(pattern)
+  .max(limits.patterns_per_list)
+  .describe("Tool patterns: `github_ci_get_*`, or with argument tests, `deploy(env=staging)`.");
+
+/** A gate as someone asks for it. It gets its id when the mandate is made. */
+export const gateInput = z.strictObject({
+  toolPattern: pattern,
+  reason: z.string().trim().max(500).optional(),
+  risk: risk.optional(),
+  labels: z.array(z.string().max(100)).max(20).optional(),
+});
+export type GateInput = z.infer<typeof gateInput>;
+
+export const gate = z.object({ id: z.string(), ...gateInput.shape });
+export type Gate = z.infer<typeof gate>;
+
+export const policyInput = {
+  allow: patterns.default([]),
+  deny: patterns.default([]),
+  gates: z.array(gateInput).max(limits.patterns_per_list).default([]),
+};
+
+export const policy = z.object({
+  profiles: z.array(z.string()),
+  allowedTools: z.array(z.string()),
+  deniedTools: z.array(z.string()),
+  approvalGates: z.array(gate),
+});
+export type Policy = z.infer<typeof policy>;
+
+export const authoritySource = z.object({
+  type: z.enum(["preset", "authority-map", "parent", "manual"]),
+  ref: z.string().max(4096).optional(),
+});
+
+export const leaseEvent = z.object({
+  type: z.enum(["created", "renewed"]),
+  at: timestamp,
+  lease: z.string(),
+  expiresAt: timestamp,
+  actor: z.string().optional(),
+});
+
+/** Present on children only. The two lists run from the root to the mandate itself. */
+export const lineage = {
+  parentMandateId: z.string().optional(),
+  parentMandateUid: z.string().optional(),
+  delegatedBy: z.string().optional(),
+  delegationPath: z.array(z.string()).optional(),
+  delegationUids: z.array(z.string()).optional(),
+};
+
+export const handoffState = z.enum(["open", "completed", "blocked", "cancelled"]);
+export const mandateStatus = z.enum(["active", "expired", "closed"]);
+
+export const mandate = z.object({
+  version: z.literal(1),
+  id: z.string(),
+  mandateUid: z.string(),
+  task: z.string(),
+  ...lineage,
+  maxLeaseExpiresAt: timestamp.optional(),
+  requestedByUid: z.string().optional().describe("The mandate that asked a person for this one."),
+  repo: z.string().describe("The normalised origin URL, else the repo's path."),
+  checkout: z.string().describe("The machine and worktree within which `id` is unique."),
+  repoPath: z.string(),
+  worktreePath: z.string(),
+  branch: z.string(),
+  childBranches: z.array(z.string()).optional().describe("Other branches that children may work on."),
+  agentRole: z.string(),
+  ...policy.shape,
+  lease: z.string(),
+  createdAt: timestamp,
+  expiresAt: timestamp,
+  createdBy: z.string().optional(),
+  grantedBy: actor.describe("The credential that granted it; `createdBy` is only a label."),
+  authoritySource,
+  policyHash: z.string(),
+  leaseEvents: z.array(leaseEvent),
+  handoffState,
+  handoffSummary: z.string().optional(),
+  handoffNextSteps: z.array(z.string()).optional(),
+  handoffArtifacts: z.array(z.string()).optional(),
+  handoffBy: z.string().optional(),
+  handoffAt: timestamp.optional(),
+  revokedAt: timestamp.optional().describe("A revoked mandate's `handoffState` is `cancelled`."),
+  runtimeStatus: mandateStatus,
+});
+export type Mandate = z.infer<typeof mandate>;
+
+export const gateInfo = {
+  approvalGateId: z.string(),
+  approvalGateReason: z.string().optional(),
+  approvalGateRisk: risk.optional(),
+  approvalGateLabels: z.array(z.string()).optional(),
+};
+
+export const approvalStatus = z.enum(["pending", "approved", "denied", "stale", "expired"]);
+
+export const approvalRequest = z.object({
+  version: z.literal(1),
+  id: z.string(),
+  kind: z.enum(["tool_call", "renewal", "grant"]),
+  mandateId: z.string(),
+  mandateUid: z.string(),
+  ...lineage,
+  agentRole: z.string(),
+  task: z.string(),
+  repo: z.string(),
+  repoPath: z.string(),
+  branch: z.string(),
+  toolName: z.string(),
+  arguments: jsonObject.describe("What the person is shown: whole, with stored secrets redacted."),
+  argumentsHash: z.string(),
+  profileRevision: z.string().optional(),
+  ...gateInfo,
+  approvalGatePattern: z.string(),
+  scope: z.enum(["once", "tool"]).describe("`tool` once a person has widened it to any arguments."),
+  status: approvalStatus.exclude(["expired"]),
+  createdAt: timestamp,
+  expiresAt: timestamp,
+  decidedAt: timestamp.optional(),
+  decidedBy: actor.optional(),
+  decisionReason: z.string().optional(),
+  usedAt: timestamp.optional(),
+  withdrawnAt: timestamp.optional(),
+  grantedMandateUid: z.string().optional().describe("The mandate that an approved `grant` made."),
+  runtimeStatus: approvalStatus,
+});
+export type ApprovalRequest = z.infer<typeof approvalRequest>;
+
+export const missingSecretRef = z.object({
+  ref: z.string(),
+  profiles: z.array(z.string()),
+  envNames: z.array(z.string()),
+  status: z.enum(["missing", "error"]),
+  message: z.string(),
+});
+export type MissingSecretRef = z.infer<typeof missingSecretRef>;

@@ -1,0 +1,20 @@
+import { z } from "zod";
+import { limits } from "../limits.ts";
+import { lease } from "./mandate.ts";
+import { messagingSettings } from "./messaging-settings.ts";
+
+export const settings = z.object({
+  ...messagingSettings,
+  rate_limit: z
+    .union([z.int().min(1), z.literal("off")])
+    .default(limits.requests_per_second)
+    .describe("Requests a second for one credential, or off."),
+  approval_ttl: lease
+    .default("24h")
+    .describe("How long a request for approval stays open, unless its mandate ends sooner."),
+  agent_grants: z
+    .enum(["allow", "ask"])
+    .default("allow")
+    .describe("Whether a grant or renewal made from inside an agent's process needs a person's decision."),
+});
+export type Settings = z.infer<typeof settings>;

@@ -1,0 +1,38 @@
+import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-plugin";
+import { defineConfig } from "vitest/config";
+import { offlineWranglerEnv } from "./scripts/offline-wrangler.ts";
+
+Object.assign(process.env, offlineWranglerEnv);
+
+const inWorkerd = ["test/worker/**/*.test.ts", "test/durable-objects/**/*.test.ts"];
+// Time-outs only catch hangs; no test asserts a speed.
+const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [
+      { test: { name: "node", include: ["test/**/*.test.ts"], exclude: inWorkerd, ...patience } },
+      {
+        plugins: [
+          cloudflareTest(async () => ({
+            wrangler: { configPath: "./wrangler.toml" },
+            miniflare: {
+              bindings: {
+                SWITCHBOARD_ROOT_KEY: "a root key that only the tests use, 0123456789",
+                SWITCHBOARD_ALLOW_LOOPBACK: "true",
+                TEST_MIGRATIONS: await readD1Migrations("migrations/d1"),
+              },
+            },
+          })),
+        ],
+        test: {
+          name: "workerd",
+          include: inWorkerd,
+          setupFiles: ["test/worker/support/setup.ts"],
+          ...patience,
+        },
+      },
+    ],
+  },
+});
