@@ -1,0 +1,168 @@
+import * as jsonc from "jsonc-parser";
+import { isAlias, isMap, isNode, isScalar, isSeq, parseDocument, visit } from "yaml";
+import type { z } from "zod";
+import type { ErrorCode } from "../../core/contract/errors/index.ts";
+import { fileError, type Position, positionAt, readText } from "./read-text.ts";
+
+type KeyPath = readonly PropertyKey[];
+
+/** A parsed YAML or JSON file that can still say where each value stood. */
+export interface DataFile {
+  path: string;
+  /** An empty file reads as `{}`. */
+  value: unknown;
+  /** The place of the deepest part of `keys` that the file has, and how deep that is. */
+  locate(keys: KeyPath): { depth: number; at: Position };
+}
+
+export interface ReadOptions {
+  /** The code of every failure. */
+  code: ErrorCode;
+  /** Reads YAML scalars as typed, so `PORT: 8080` and `ref: 1.10` are strings. */
+  scalarsAsText?: boolean;
+}
+
+function parseJson(path: string, text: string, code: ErrorCode): DataFile {
+  const errors: jsonc.ParseError[] = [];
+  const root = jsonc.parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [error] = errors;
+  if (error) {
+    const cause = jsonc.printParseErrorCode(error.error).replaceAll(/(?<!^)[A-Z]/g, " $&");
+    throw fileError(code, path, `not valid JSON: ${cause.toLowerCase()}.`, positionAt(text, error.offset));
+  }
+  // Parsers disagree on which of two equal keys wins, and one of them may be a deny list.
+  const nodes = root ? [root] : [];
+  for (const node of nodes) {
+    const seen = new Set<unknown>();
+    for (const child of node.children ?? []) {
+      nodes.push(child);
+      if (child.type !== "property") continue;
+      const key: unknown = child.children?.[0]?.value;
+      if (seen.has(key)) {
+        throw fileError(
+          code,
+          path,
+          `the key "${String(key)}" is given twice.`,
+          positionAt(text, child.offset),
+        );
+      }
+      seen.add(key);
+    }
+  }
+  return {
+    path,
+    value: root ? jsonc.getNodeValue(root) : {},
+    locate(keys) {
+      const segments = keys.map((key) => (typeof key === "number" ? key : String(key)));
+      for (let depth = keys.length; root && depth > 0; depth--) {
+        const node = jsonc.findNodeAtLocation(root, segments.slice(0, depth));
+        if (node) return { depth, at: positionAt(text, node.offset) };
+      }
+      return { depth: 0, at: positionAt(text, root?.offset ?? 0) };
+    },
+  };
+}
+
+function parseYaml(path: string, text: string, { code, scalarsAsText }: ReadOptions): DataFile {
+  const document = parseDocument(text, {
+    merge: true,
+    prettyErrors: false,
+    logLevel: "error",
+    ...(scalarsAsText && { schema: "failsafe", customTags: ["null"] }),
+  });
+  const [error] = document.errors;
+  if (error) {
+    const cause = error.code === "MULTIPLE_DOCS" ? "a second document starts here" : error.message;
+    throw fileError(code, path, `not valid YAML: ${cause}.`, positionAt(text, error.pos[0]));
+  }
+  visit(document, {
+    Alias(_key, alias, ancestors) {
+      const target = alias.resolve(document);
+      if (target && !ancestors.includes(target)) return;
+      const cause = target
+        ? `the alias *${alias.source} contains itself.`
+        : `no anchor comes before *${alias.source}. Put a pattern that starts with * in quotes.`;
+      throw fileError(code, path, cause, positionAt(text, alias.range?.[0] ?? 0));
+    },
+  });
+  return {
+    path,
+    value: document.toJS({ maxAliasCount: 2000 }) ?? {},
+    locate(keys) {
+      let node: unknown = document.contents;
+      let offset = document.contents?.range[0] ?? 0;
+      let depth = 0;
+      for (const key of keys) {
+        if (isAlias(node)) node = node.resolve(document);
+        const pair = isMap(node)
+          ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === String(key))
+          : undefined;
+        const start: unknown = isSeq(node) ? node.items[Number(key)] : pair?.key;
+        if (!isNode(start)) break;
+        offset = start.range?.[0] ?? offset;
+        node = pair ? pair.value : start;
+        depth++;
+      }
+      return { depth, at: positionAt(text, offset) };
+    },
+  };
+}
+
+/** JSON, with comments and trailing commas, if the name ends in `.json` or `.jsonc`. Otherwise YAML. */
+export function parseDataFile(path: string, text: string, options: ReadOptions): DataFile {
+  try {
+    return /\.jsonc?$/i.test(path) ? parseJson(path, text, options.code) : parseYaml(path, text, options);
+  } catch (error) {
+    // The parsers throw on nesting that overflows the stack and on aliases that expand without bound.
+    if (!(error instanceof Error) || error.name === "SwitchboardError") throw error;
+    throw fileError(options.code, path, `cannot be parsed: ${error.message}.`);
+  }
+}
+
+type Issue = z.core.$ZodIssue;
+
+/** Of a union's alternatives, the one that got furthest is the one that the author meant. */
+function innermost(issue: Issue): { keys: KeyPath; message: string } {
+  if (issue.code === "unrecognized_keys") {
+    return { keys: [...issue.path, ...issue.keys.slice(0, 1)], message: "this key is not known here" };
+  }
+  const nested =
+    issue.code === "invalid_union" ? issue.errors.flat() : issue.code === "invalid_key" ? issue.issues : [];
+  const [best] = nested.map(innermost).toSorted((a, b) => b.keys.length - a.keys.length);
+  if (best) return { keys: [...issue.path, ...best.keys], message: best.message };
+  const message = issue.message
+    .replace(/^Invalid input: /, "")
+    .replace(/, received undefined$/, ", but it is missing");
+  return { keys: issue.path, message };
+}
+
+/** Checks a value that came from `files`. A failure blames the last file that set the faulty value. */
+export function validateData<Schema extends z.ZodType>(
+  value: unknown,
+  schema: Schema,
+  files: readonly DataFile[],
+  code: ErrorCode,
+): z.output<Schema> {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  const { keys, message } = issue ? innermost(issue) : { keys: [], message: "not valid" };
+  const blamed = files
+    .map((file) => ({ path: file.path, ...file.locate(keys) }))
+    .toSorted((a, b) => a.depth - b.depth)
+    .at(-1);
+  const subject = keys.length > 0 ? `${keys.map(String).join(".")}: ` : "";
+  throw fileError(code, blamed?.path ?? "input", `${subject}${message.replace(/\.$/, "")}.`, blamed?.at);
+}
+
+/** Reads a YAML or JSON file that must exist and fit `schema`. Failures name the file, line and cause. */
+export function readDataFile<Schema extends z.ZodType>(
+  path: string,
+  schema: Schema,
+  options: ReadOptions,
+): z.output<Schema> {
+  const text = readText(path, options.code);
+  if (text === undefined) throw fileError(options.code, path, "there is no such file.");
+  const file = parseDataFile(path, text, options);
+  return validateData(file.value, schema, [file], options.code);
+}

@@ -1,0 +1,38 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { readText } from "./read-text.ts";
+
+export const repoConfigName = ".switchboard.yaml";
+export const localConfigName = ".switchboard.local.yaml";
+
+export interface Layer {
+  kind: "user" | "repo" | "local";
+  path: string;
+  text: string;
+}
+
+/** The nearest folder, from `cwd` upward, that holds a repo or local config file. */
+export function findConfigRoot(cwd: string): string | undefined {
+  for (let folder = resolve(cwd); ; folder = dirname(folder)) {
+    if ([repoConfigName, localConfigName].some((name) => existsSync(join(folder, name)))) return folder;
+    if (folder === dirname(folder)) return undefined;
+  }
+}
+
+export function userConfigFolder(env: NodeJS.ProcessEnv = process.env): string {
+  return join(env.XDG_CONFIG_HOME || join(env.HOME || homedir(), ".config"), "switchboard");
+}
+
+/** The config files that exist, weakest first. */
+export function readLayers(root: string | undefined, env: NodeJS.ProcessEnv = process.env): Layer[] {
+  const places: Omit<Layer, "text">[] = [{ kind: "user", path: join(userConfigFolder(env), "config.yaml") }];
+  if (root !== undefined) {
+    places.push({ kind: "repo", path: join(root, repoConfigName) });
+    places.push({ kind: "local", path: join(root, localConfigName) });
+  }
+  return places.flatMap((place) => {
+    const text = readText(place.path, "invalid_config");
+    return text === undefined ? [] : [{ ...place, text }];
+  });
+}
