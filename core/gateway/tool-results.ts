@@ -1,0 +1,82 @@
+import { errorTable, type Failure } from "../contract/errors/index.ts";
+import type { ErrorSpec } from "../contract/errors/spec.ts";
+import { approvalRequest } from "../contract/records/mandate.ts";
+import {
+  type McpErrorCode,
+  mcpErrorCode,
+  type ToolFailure,
+  toolFailure,
+} from "../contract/records/mcp-error.ts";
+
+/** Claude Code shows a model only an error's text and Codex only its `structuredContent`, so both hold it all. */
+export type JsonToolResult = {
+  content: [{ type: "text"; text: string }];
+  structuredContent: Record<string, unknown>;
+  isError?: true;
+};
+
+export function jsonResult(body: Record<string, unknown>): JsonToolResult {
+  return { content: [{ type: "text", text: JSON.stringify(body) }], structuredContent: body };
+}
+
+/** What the caller knows of the call. The failure's own `details` win. */
+export interface FailedCall {
+  mandateId?: string;
+  toolName?: string;
+}
+
+export function failureResult(failure: Failure, call: FailedCall = {}): JsonToolResult {
+  return { ...jsonResult(failureBody(failure, call)), isError: true };
+}
+
+export function failureBody(failure: Failure, call: FailedCall = {}): ToolFailure {
+  const { code, message, nextActions } = failure;
+  const { request: attached, ...details } = failure.details ?? {};
+  const request = approvalRequest.safeParse(attached).data;
+  const named = typeof details.mandateId === "string" ? details.mandateId : undefined;
+  const mandateId = request?.mandateId ?? named ?? call.mandateId;
+  const toolName = request?.toolName ?? call.toolName;
+  return {
+    ok: false,
+    code,
+    message,
+    error: message,
+    nextActions,
+    ...(Object.keys(details).length > 0 && { details }),
+    mcpError: {
+      schemaVersion: "switchboard.mcp-error.v1",
+      code: classOf(failure),
+      message,
+      nextActions,
+      ...(mandateId && { mandateId }),
+      ...(toolName && { toolName }),
+      ...(request && { approvalRequestId: request.id }),
+    },
+    ...(request && { request_id: request.id }),
+    ...(request &&
+      code === "approval_required" && {
+        approvalRequired: toolFailure.shape.approvalRequired.parse({
+          ...request,
+          approvalRequestId: request.id,
+        }),
+      }),
+  };
+}
+
+const classes = new Map<string, McpErrorCode>([
+  ...mcpErrorCode.options.map((code) => [code, code] as const),
+  ["mandate_expired", "expired"],
+  ["mandate_closed", "closed"],
+  ["handoff_closed", "closed"],
+  ["credential_revoked", "closed"],
+  ["worktree_mismatch", "branch_mismatch"],
+  ["repo_mismatch", "branch_mismatch"],
+]);
+
+function classOf({ code }: Failure): McpErrorCode {
+  // A newer server may send a code that this table lacks.
+  const spec: ErrorSpec | undefined = errorTable[code];
+  const status = spec?.status ?? 500;
+  if (status === 401 || status === 403) return classes.get(code) ?? "denied";
+  return classes.get(code) ?? (status < 500 ? "invalid_request" : "runtime_error");
+}
