@@ -1,1 +1,17 @@
-export {};
+import { reportFailure } from "./output/failure.ts";
+import { createProgram } from "./program.ts";
+
+// A reader that has seen enough, such as `head`, is not a failure.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+  process.exit();
+});
+
+const words = process.argv.slice(2);
+const ownWords = words.includes("--") ? words.slice(0, words.indexOf("--")) : words;
+// Read from the words themselves, because a parser failure must honour it too.
+const json = ownWords.includes("--json");
+
+createProgram(json)
+  .parseAsync(words, { from: "user" })
+  .catch((error: unknown) => reportFailure(error, json));

@@ -1,0 +1,40 @@
+import type { Command } from "commander";
+import { type Context, createContext } from "./context.ts";
+import { printJson, printText } from "./output/print.ts";
+
+/** What a command has to say, in both forms. Only the form that was asked for is rendered. */
+export interface Output {
+  json: unknown;
+  text(): string | Promise<string>;
+  exitCode?: number;
+}
+
+type Handler<Args extends unknown[]> = (context: Context, ...args: Args) => Promise<Output | void>;
+
+/**
+ * A commander action that loads its handler only when the command runs. The handler gets the context, then
+ * the command's arguments, then its options. It returns nothing if it has done its own printing.
+ */
+export function action<Args extends unknown[]>(
+  load: () => Promise<Handler<Args>>,
+): (this: Command, ...args: Args) => Promise<void> {
+  return async function (...args) {
+    const context = createContext(this.optsWithGlobals());
+    const output = await (await load())(context, ...args);
+    if (!output) return;
+    if (context.json) printJson(output.json);
+    else printText(await output.text());
+    process.exitCode = output.exitCode;
+  };
+}
+
+/** The parser of a repeatable option. */
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** The parser of an option that takes a comma list, and may be repeated. */
+export function commaList(value: string, earlier: string[] = []): string[] {
+  const items = value.split(",").map((item) => item.trim());
+  return [...new Set([...earlier, ...items.filter(Boolean)])];
+}

@@ -1,0 +1,63 @@
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+
+/** Where git keeps a worktree's files, as gitrepository-layout(5) describes them. */
+export interface GitDir {
+  worktreePath: string;
+  /** Holds this worktree's HEAD. */
+  gitDir: string;
+  /** Holds what all of a repo's worktrees share. */
+  commonDir: string;
+}
+
+/** `folder` and each folder above it. */
+export function foldersUpFrom(folder: string): string[] {
+  const parent = dirname(folder);
+  return parent === folder ? [folder] : [folder, ...foldersUpFrom(parent)];
+}
+
+export function findGitDir(cwd: string): GitDir | undefined {
+  for (const worktreePath of foldersUpFrom(cwd)) {
+    const dotGit = join(worktreePath, ".git");
+    const entry = statSync(dotGit, { throwIfNoEntry: false });
+    if (!entry) continue;
+    // In a linked worktree or a submodule, `.git` is a file that points to the real folder.
+    const gitDir = entry.isFile() ? resolve(worktreePath, readLine(dotGit).replace(/^gitdir: /, "")) : dotGit;
+    if (!existsSync(join(gitDir, "HEAD"))) {
+      if (entry.isFile()) return undefined;
+      continue;
+    }
+    const pointer = join(gitDir, "commondir");
+    const commonDir = existsSync(pointer) ? resolve(gitDir, readLine(pointer)) : gitDir;
+    return { worktreePath, gitDir, commonDir: realpathSync.native(commonDir) };
+  }
+  return undefined;
+}
+
+/** The branch that is checked out now, with or without commits. Undefined when HEAD is detached or gone. */
+export function readBranch(git: GitDir): string | undefined {
+  const file = join(git.gitDir, "HEAD");
+  if (!existsSync(file)) return undefined;
+  const branch = /^ref: refs\/heads\/(.+)$/.exec(readLine(file))?.[1];
+  // A reftable repo keeps HEAD in a binary table, and this placeholder in the file.
+  return branch === ".invalid" ? askGit(git, "symbolic-ref", "--quiet", "--short", "HEAD") : branch;
+}
+
+export function readOriginUrl(git: GitDir): string | undefined {
+  const file = join(git.commonDir, "config");
+  const config = existsSync(file) ? readFileSync(file, "utf8") : "";
+  if (!/origin|include/i.test(config)) return undefined;
+  // Only the form that git itself writes is read here. Quoting, comments and includes are left to git.
+  const written = /^\[remote "origin"\]\r?\n\turl = ([^\s"\\;#]+)\r?$/m.exec(config)?.[1];
+  return written ?? askGit(git, "config", "--local", "--includes", "--get", "remote.origin.url");
+}
+
+function readLine(file: string): string {
+  return readFileSync(file, "utf8").replace(/[\r\n]+$/, "");
+}
+
+function askGit({ gitDir }: GitDir, ...args: string[]): string | undefined {
+  const { spawnSync } = process.getBuiltinModule("node:child_process");
+  const { status, stdout } = spawnSync("git", ["--git-dir", gitDir, ...args], { encoding: "utf8" });
+  return status === 0 ? stdout.trim() : undefined;
+}

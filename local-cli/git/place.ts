@@ -1,0 +1,56 @@
+import { existsSync } from "node:fs";
+import { hostname } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
+import { findGitDir, foldersUpFrom, type GitDir, readBranch, readOriginUrl } from "./git-dir.ts";
+
+/** Where a command is working. */
+export interface Place {
+  /** The repo's identity in the control plane: its normalised origin URL, else its path. */
+  repo: string;
+  /** This machine and worktree. */
+  checkout: string;
+  /** The folder of the worktree's nearest `.switchboard.yaml`, else the worktree's root. */
+  repoPath: string;
+  worktreePath: string;
+  /** Undefined outside git, and when HEAD is detached. */
+  branch: string | undefined;
+  /** Undefined outside git. Pass it to `readBranch` for a fresh answer. */
+  git: GitDir | undefined;
+}
+
+export function readPlace(cwd: string): Place {
+  const git = findGitDir(cwd);
+  const folders = foldersUpFrom(cwd).filter((folder) => folder.length >= (git?.worktreePath.length ?? 0));
+  const configured = folders.find((folder) => existsSync(join(folder, ".switchboard.yaml")));
+  const repoPath = configured ?? git?.worktreePath ?? cwd;
+  const worktreePath = git?.worktreePath ?? repoPath;
+  return {
+    repo: git ? identify(git) : repoPath,
+    checkout: `${hostname()}:${worktreePath}`,
+    repoPath,
+    worktreePath,
+    branch: git && readBranch(git),
+    git,
+  };
+}
+
+/** The part of a place that operations take to look a mandate's id up. */
+export function lookupIn({ repo, checkout }: Place): { repo: string; checkout: string } {
+  return { repo, checkout };
+}
+
+function identify(git: GitDir): string {
+  const mainPath = basename(git.commonDir) === ".git" ? dirname(git.commonDir) : git.commonDir;
+  const origin = readOriginUrl(git);
+  return origin ? normaliseOrigin(origin, mainPath) : mainPath;
+}
+
+/** `host/path`, the same over SSH and HTTPS, and never with the credentials that a URL may hold. */
+function normaliseOrigin(origin: string, mainPath: string): string {
+  const remote =
+    /^[a-z][a-z0-9+.-]*:\/\/(?:[^/]*@)?([^/]+?)(?::\d*)?\/(.*)$/i.exec(origin) ??
+    /^(?:[^/]*@)?([^/:]{2,}):(?!\/\/)(.*)$/.exec(origin);
+  const [, host, path] = remote ?? [];
+  if (!host || path === undefined) return resolve(mainPath, origin.replace(/^file:\/\/|\/\.git\/?$/g, ""));
+  return `${host.toLowerCase()}/${path.replace(/^\/+|(?:\.git)?\/*$/g, "")}`;
+}

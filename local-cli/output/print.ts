@@ -1,0 +1,15 @@
+import { harmless } from "./harmless.ts";
+
+export function printJson(value: unknown): void {
+  // The escapes that `harmless` adds are JSON's own, so the value is unchanged.
+  process.stdout.write(`${harmless(JSON.stringify(value, null, 2))}\n`);
+}
+
+export function printText(text: string): void {
+  if (text) process.stdout.write(`${harmless(text)}\n`);
+}
+
+/** For warnings and progress, which stay out of stdout. */
+export function printNotice(text: string): void {
+  process.stderr.write(`${harmless(text)}\n`);
+}

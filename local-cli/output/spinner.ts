@@ -1,0 +1,19 @@
+import type { Context } from "../context.ts";
+import { oneLine } from "./harmless.ts";
+
+/** Shows a spinner on stderr while `work` runs, but only to a person at a terminal. */
+export async function withSpinner<Value>(
+  context: Pick<Context, "json">,
+  message: string,
+  work: () => Promise<Value>,
+): Promise<Value> {
+  if (context.json || !process.stderr.isTTY) return work();
+  const { spinner } = await import("@clack/prompts");
+  const shown = spinner({ output: process.stderr, withGuide: false });
+  shown.start(oneLine(message));
+  try {
+    return await work();
+  } finally {
+    shown.clear();
+  }
+}

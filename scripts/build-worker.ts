@@ -1,0 +1,19 @@
+import { execFile } from "node:child_process";
+import { cp, readFile, rm, writeFile } from "node:fs/promises";
+import { promisify } from "node:util";
+import { parse } from "@decimalturn/toml-patch";
+import { offlineWranglerEnv } from "./offline-wrangler.ts";
+
+const outdir = "dist/worker";
+
+/** The bundle that `wrangler deploy` would upload, with what `switchboard start` needs to run it. */
+export async function buildWorker(): Promise<void> {
+  await rm(outdir, { recursive: true, force: true });
+  await promisify(execFile)(
+    process.execPath,
+    ["node_modules/wrangler/bin/wrangler.js", "deploy", "--dry-run", "--outdir", outdir],
+    { env: { ...process.env, ...offlineWranglerEnv } },
+  );
+  await cp("migrations/d1", `${outdir}/d1`, { recursive: true });
+  await writeFile(`${outdir}/config.json`, JSON.stringify(parse(await readFile("wrangler.toml", "utf8"))));
+}
