@@ -22,6 +22,13 @@ export const limits = {
   schema_bytes: 64 * KiB,
   step_output_bytes: 256 * KiB,
   nodes_per_harness: 500,
+  edges_per_harness: 2000,
+  roles_per_harness: 100,
+  council_seats: 50,
+  parallel_items: 1000,
+  gathered_output_bytes: 1 * MiB,
+  steps_per_run: 100_000,
+  automatic_steps_in_a_row: 2000,
 } as const;
 
 export type LimitName = keyof typeof limits;

@@ -1,0 +1,78 @@
+import { z } from "zod";
+import { limits } from "../limits.ts";
+import { jsonObject, label, note } from "./common.ts";
+import { condition } from "./harness-condition.ts";
+import { roleKey, seconds, workflowNode } from "./harness-node.ts";
+
+/** Whether it is valid JSON Schema is checked apart, so that the answer is `output.schema_invalid`. */
+export const userSchema = z.union([jsonObject, z.boolean()]).describe("JSON Schema 2020-12.");
+export type UserSchema = z.infer<typeof userSchema>;
+
+export const harnessRole = z.strictObject({
+  key: roleKey,
+  name: label.optional(),
+  objective: note.optional(),
+  instructions: z.string().max(20_000).optional(),
+  output_schema: userSchema.optional(),
+});
+export type HarnessRole = z.infer<typeof harnessRole>;
+
+/** What every edge has beside its two ends. */
+export const edgeFields = {
+  condition: condition.optional(),
+  label: z
+    .enum(["continue", "exit", "default", "error"])
+    .optional()
+    .describe(
+      "`continue` or `exit` from a loop; `default` when no condition held; `error` when the attempts are spent.",
+    ),
+};
+
+export const workflowEdge = z.strictObject({ from: label, to: label, ...edgeFields });
+export type WorkflowEdge = z.infer<typeof workflowEdge>;
+
+export const budget = z.strictObject({
+  max_run_duration_seconds: seconds.optional(),
+  max_work_items: z.int().min(1).optional(),
+  max_tokens: z.int().min(1).optional().describe("Input and output tokens, as agents report them."),
+  max_cost_usd: z.number().positive().optional(),
+});
+export type Budget = z.infer<typeof budget>;
+
+export const contextPolicy = z.strictObject({
+  include: z
+    .array(z.enum(["run_input", "role", "predecessors", "all_steps"]))
+    .optional()
+    .describe("Default: run_input, role and predecessors."),
+  exclude: z.array(label).max(100).optional().describe("Top-level keys to leave out of step outputs."),
+  max_tokens: z
+    .int()
+    .min(1)
+    .optional()
+    .describe("Caps step outputs, as JSON bytes / 4. The earliest go first."),
+});
+export type ContextPolicy = z.infer<typeof contextPolicy>;
+
+const toolPatterns = z.array(label).max(100).optional();
+
+export const harnessPolicy = z.strictObject({
+  category: label.describe("Only `tools` is enforced, and only for work.* and council.* calls."),
+  role_key: roleKey.optional().describe("Left out, it binds every role."),
+  allow: toolPatterns.describe("If given, only these calls are allowed: `work.*`, `council.cast_vote`."),
+  deny: toolPatterns.describe("Refused, even if allowed."),
+  rules: jsonObject.optional().describe("The content of another category. It is stored, not enforced."),
+});
+export type HarnessPolicy = z.infer<typeof harnessPolicy>;
+
+/** All that a version holds, and that a run pins. Edges name their nodes by `name`. */
+export const harnessDefinition = z.strictObject({
+  input_schema: userSchema.optional(),
+  output_schema: userSchema.optional(),
+  default_budget: budget.optional(),
+  context_policy: contextPolicy.optional(),
+  policies: z.array(harnessPolicy).max(100).default([]),
+  roles: z.array(harnessRole).max(limits.roles_per_harness).default([]),
+  nodes: z.array(workflowNode).max(limits.nodes_per_harness).default([]),
+  edges: z.array(workflowEdge).max(limits.edges_per_harness).default([]),
+});
+export type HarnessDefinition = z.infer<typeof harnessDefinition>;
