@@ -1,0 +1,11 @@
+import { isJsonObject } from "../contract/records/json-schema.ts";
+import { type Budget, cost } from "./budget.ts";
+
+/** The same text for equal JSON values, whatever the order of their keys. */
+export function fingerprint(value: unknown, budget?: Pick<Budget, "spend">): string {
+  return JSON.stringify(value, (key, member: unknown) => {
+    budget?.spend(cost.subschema + key.length + (typeof member === "string" ? member.length : 0));
+    if (!isJsonObject(member)) return member;
+    return Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1)));
+  });
+}
