@@ -1,9 +1,14 @@
 import { z } from "zod";
 
+export const supervisionMode = z.enum(["manual", "auto", "llm"]);
+export type SupervisionMode = z.infer<typeof supervisionMode>;
+
+export const loopGuardLimit = z.union([z.int().min(1), z.literal("off")]);
+export type LoopGuardLimit = z.infer<typeof loopGuardLimit>;
+
 export const messagingSettings = {
-  mode: z.enum(["manual", "auto", "llm"]).default("manual").describe("Who checks agents' messages."),
-  loop_guard: z
-    .union([z.int().min(1), z.literal("off")])
+  mode: supervisionMode.default("manual").describe("Who checks agents' messages."),
+  loop_guard: loopGuardLimit
     .default(100)
     .describe("Messages that an agent may send in 12 hours before it is held, or off."),
 };
