@@ -15,8 +15,8 @@ export function connectionFile(configDir: string): string {
 }
 
 /** The stored key goes to the stored address only, whatever SWITCHBOARD_URL says. */
-export function readConnection(configDir: string): Connection {
-  const url = process.env.SWITCHBOARD_URL?.trim().replace(/\/+$/, "");
+export function readConnection(configDir: string, address = process.env.SWITCHBOARD_URL): Connection {
+  const url = address?.trim().replace(/\/+$/, "");
   const token = process.env.SWITCHBOARD_TOKEN?.trim();
   if (url && !(/^https?:\/\//i.test(url) && URL.canParse(url))) {
     throw new SwitchboardError("invalid_connection", "SWITCHBOARD_URL must be an http:// or https:// URL.");

@@ -16,4 +16,11 @@ export const schemaErrors = {
     status: 409,
     message: "A built-in contract cannot be changed or removed. Save your own under another name.",
   },
+  agent_token_missing: { status: 401, message: "No token is saved for that agent." },
+  agent_install_failed: { status: 409, message: "The agent could not be connected to its client." },
+  reviewer_unavailable: {
+    status: 424,
+    message: "The `claude` CLI is not on PATH, so there is nothing to review with.",
+    nextActions: ["Install Claude Code and sign in, or give the Worker an ANTHROPIC_API_KEY."],
+  },
 } as const satisfies ErrorSpecs;

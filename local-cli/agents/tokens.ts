@@ -1,0 +1,103 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { readStoredConnection } from "../connection/connection.ts";
+
+const entry = z.object({
+  name: z.string(),
+  /** Null for the control plane that `start` runs from the same folder, whose port may change. */
+  url: z.string().nullable(),
+  token: z.string(),
+});
+type Entry = z.infer<typeof entry>;
+
+const tokensFile = z.object({ version: z.literal(1), agents: z.array(entry) });
+
+export interface AgentToken {
+  url: string;
+  token: string;
+}
+
+function tokensPath(configDir: string): string {
+  return join(configDir, "tokens.json");
+}
+
+function readEntries(configDir: string): Entry[] {
+  const path = tokensPath(configDir);
+  if (!existsSync(path)) return [];
+  const text = new TextDecoder().decode(readFileSync(path));
+  try {
+    return tokensFile.parse(JSON.parse(text)).agents;
+  } catch {
+    // The parser's own message would quote a token.
+    throw new SwitchboardError("invalid_connection", `${path} is damaged.`, {
+      nextActions: ["Move it away, then run `switchboard install --agent NAME --force` in each project."],
+    });
+  }
+}
+
+/** `localhost` and `127.0.0.1` are one control plane. */
+function sameAddress(one: string, other: string | undefined): boolean {
+  const normal = (url: string): string =>
+    new URL(url).href.replace(/\/\/localhost(?=[:/])/, "//127.0.0.1").replace(/\/+$/, "");
+  return other !== undefined && normal(one) === normal(other);
+}
+
+function named(entries: Entry[], name: string): Entry[] {
+  return entries.filter((saved) => saved.name.toLowerCase() === name.toLowerCase());
+}
+
+/**
+ * The agent's token for the control plane at `url`, which is never sent to another. Without `url`: the
+ * token for the local control plane, or else the one saved last.
+ */
+export function readAgentToken(configDir: string, name: string, url?: string): AgentToken | undefined {
+  const local = readStoredConnection(configDir)?.url;
+  const saved = named(readEntries(configDir), name).flatMap(({ url: savedUrl, token }) => {
+    const address = savedUrl ?? local;
+    return address ? [{ url: address, token }] : [];
+  });
+  const exact = saved.findLast((candidate) => sameAddress(candidate.url, url ?? local));
+  return exact ?? (url === undefined ? saved.at(-1) : undefined);
+}
+
+export async function saveAgentToken(
+  configDir: string,
+  name: string,
+  { url, token }: AgentToken,
+): Promise<void> {
+  await replaceEntry(configDir, name, url, token);
+}
+
+export async function forgetAgentToken(configDir: string, name: string, url: string): Promise<void> {
+  if (readAgentToken(configDir, name, url)) await replaceEntry(configDir, name, url, undefined);
+}
+
+/** Under a lock, because a token is shown once and two projects may be installing at the same moment. */
+async function replaceEntry(
+  configDir: string,
+  name: string,
+  url: string,
+  token: string | undefined,
+): Promise<void> {
+  const path = tokensPath(configDir);
+  mkdirSync(configDir, { recursive: true, mode: 0o700 });
+  const { lock } = await import("proper-lockfile");
+  const release = await lock(path, {
+    realpath: false,
+    retries: { retries: 80, minTimeout: 20, maxTimeout: 250 },
+  });
+  try {
+    const local = readStoredConnection(configDir)?.url;
+    const entries = readEntries(configDir);
+    const replaced = named(entries, name).filter((saved) => sameAddress(url, saved.url ?? local));
+    const agents = entries.filter((saved) => !replaced.includes(saved));
+    if (token) agents.push({ name, url: sameAddress(url, local) ? null : url, token });
+    const text = `${JSON.stringify({ version: 1, agents }, null, 2)}\n`;
+    writeFileSync(`${path}.new`, text, { mode: 0o600, flush: true });
+    renameSync(`${path}.new`, path);
+  } finally {
+    await release();
+  }
+}
