@@ -18,6 +18,8 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Output exten
   route: `${"GET" | "POST" | "PUT" | "PATCH" | "DELETE"} /api/${string}`;
   /** Lists the operation over MCP, for the credentials that may call it. */
   toolset?: Toolset;
+  /** Its input holds a tool call, so the gateway's larger size limit applies. */
+  carriesToolCall?: true;
 }
 
 export const toolsets = ["mandate", "agent", "harness", "work", "council", "flow"] as const;

@@ -27,6 +27,7 @@ export const kernelErrors = {
   invalid_setting: { status: 400, message: "No such setting.", nextActions: ["switchboard settings list"] },
   decision_not_found: { status: 404, message: "No such decision.", nextActions: ["switchboard decisions"] },
   already_decided: { status: 409, message: "That decision is no longer pending." },
+  rate_limited: { status: 429, message: "This credential is past its rate limit. Wait, then try again." },
   internal_error: { status: 500, message: "Switchboard failed unexpectedly. Its log has the cause." },
   not_configured: {
     status: 503,

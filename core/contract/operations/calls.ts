@@ -41,6 +41,7 @@ export const callOperations = {
     access: { mandate: true },
     readOnly: false,
     route: "POST /api/calls",
+    carriesToolCall: true,
   }),
   call_finish: operation({
     summary: "Records how a local call ended.",

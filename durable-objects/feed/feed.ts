@@ -1,0 +1,72 @@
+import { and, eq, gt, max } from "drizzle-orm";
+import type { FeedMessage } from "../../core/contract/records/audit.ts";
+import { auditEvents } from "../kernel/d1-tables.ts";
+import { d1 } from "../kernel/d1.ts";
+import { toFeedEvent } from "../kernel/feed-event.ts";
+import { logError } from "../kernel/log-error.ts";
+import { SocketObject } from "../kernel/socket-object.ts";
+
+const pageSize = 100;
+
+/**
+ * Streams a workspace's audit copy to its sockets. It stores no events: each socket's attachment is its
+ * cursor into D1, so a stream can resume from any point.
+ */
+export class Feed extends SocketObject {
+  #streaming = false;
+  #poked = false;
+
+  /** Says that the audit copy has grown. */
+  poke(): void {
+    this.#poked = true;
+    if (this.#streaming) return;
+    this.#streaming = true;
+    this.ctx.waitUntil(this.#stream());
+  }
+
+  protected override async socketOpened(socket: WebSocket, query: URLSearchParams): Promise<void> {
+    const latest = await d1(this.env)
+      .select({ cursor: max(auditEvents.cursor) })
+      .from(auditEvents)
+      .where(eq(auditEvents.workspace, this.workspace))
+      .get();
+    const cursor = Math.min(Number(query.get("cursor") ?? Infinity), latest?.cursor ?? 0);
+    socket.serializeAttachment(cursor);
+    this.sendTo(socket, { type: "ready", cursor } satisfies FeedMessage);
+    this.poke();
+  }
+
+  async #stream(): Promise<void> {
+    try {
+      while (this.#poked) {
+        this.#poked = false;
+        const sockets = this.ctx.getWebSockets().filter((socket) => socket.readyState === WebSocket.OPEN);
+        const byCursor = Map.groupBy(sockets, (socket): number | null => socket.deserializeAttachment());
+        for (const [cursor, group] of byCursor) if (cursor !== null) await this.#sendPage(cursor, group);
+      }
+    } catch (error) {
+      // Closing makes each client come back with its cursor, so none waits unaware of a gap.
+      logError("feed", error);
+      for (const socket of this.ctx.getWebSockets()) socket.close(1011, "resume");
+    } finally {
+      this.#streaming = false;
+    }
+  }
+
+  async #sendPage(cursor: number, sockets: WebSocket[]): Promise<void> {
+    const rows = await d1(this.env)
+      .select()
+      .from(auditEvents)
+      .where(and(eq(auditEvents.workspace, this.workspace), gt(auditEvents.cursor, cursor)))
+      .orderBy(auditEvents.cursor)
+      .limit(pageSize);
+    const last = rows.at(-1);
+    if (!last) return;
+    const message: FeedMessage = { type: "events", events: rows.map(toFeedEvent) };
+    for (const socket of sockets) {
+      this.sendTo(socket, message);
+      socket.serializeAttachment(last.cursor);
+    }
+    if (rows.length === pageSize) this.#poked = true;
+  }
+}

@@ -1,0 +1,3 @@
+import { SocketObject } from "../kernel/socket-object.ts";
+
+export class HarnessRun extends SocketObject {}

@@ -1,0 +1,47 @@
+import { index, integer, primaryKey, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
+import type { Decision } from "../../core/contract/records/decision.ts";
+
+/** Every object's chain, copied; and the workspace's own chain, which lives only here. */
+export const auditEvents = sqliteTable(
+  "audit_events",
+  {
+    cursor: integer().primaryKey(),
+    workspace: text().notNull(),
+    chain: text().notNull(),
+    seq: integer().notNull(),
+    v: integer().notNull(),
+    at: text().notNull(),
+    type: text().notNull(),
+    actor: text().notNull(),
+    subject: text().notNull(),
+    digest: text().notNull(),
+    prev: text().notNull(),
+    hash: text().notNull(),
+    payload: text(),
+  },
+  // SQLite ends every index with the row id, so these are also in cursor order.
+  (table) => [
+    uniqueIndex("audit_events_link").on(table.workspace, table.chain, table.seq),
+    index("audit_events_workspace").on(table.workspace),
+    index("audit_events_subject").on(table.workspace, table.subject),
+  ],
+);
+
+export const decisions = sqliteTable(
+  "decisions",
+  {
+    workspace: text().notNull(),
+    id: text().notNull(),
+    kind: text().notNull(),
+    status: text().notNull(),
+    subject: text().notNull(),
+    createdAt: text().notNull(),
+    version: integer().notNull(),
+    decision: text({ mode: "json" }).$type<Decision>().notNull(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.workspace, table.id] }),
+    index("decisions_queue").on(table.workspace, table.status, table.createdAt, table.id),
+    index("decisions_history").on(table.workspace, table.createdAt, table.id),
+  ],
+);

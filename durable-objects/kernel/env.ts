@@ -1,0 +1,47 @@
+import type { Channel } from "../channel/channel.ts";
+import type { Feed } from "../feed/feed.ts";
+import type { HarnessRun } from "../harness-run/harness-run.ts";
+import type { Inbox } from "../inbox/inbox.ts";
+import type { MandateTree } from "../mandate-tree/mandate-tree.ts";
+
+/** An object's methods over RPC. The platform's own stub type rejects results that hold `unknown`. */
+export type Stub<Class> = {
+  [
+    Name in Exclude<keyof Class, "fetch"> as Class[Name] extends (...args: never) => unknown ? Name : never
+  ]: Class[Name] extends (...args: infer Args) => infer Value
+    ? (...args: Args) => Promise<Awaited<Value>>
+    : never;
+} & Pick<Fetcher, "fetch">;
+
+export interface Namespace<Class> {
+  getByName(name: string): Stub<Class>;
+}
+
+export interface Env {
+  DB: D1Database;
+  MANDATE_TREE: Namespace<MandateTree>;
+  CHANNEL: Namespace<Channel>;
+  INBOX: Namespace<Inbox>;
+  HARNESS_RUN: Namespace<HarnessRun>;
+  FEED: Namespace<Feed>;
+  SWITCHBOARD_ROOT_KEY?: string;
+  /** `true` under `switchboard start`, where upstreams may be on loopback. */
+  SWITCHBOARD_ALLOW_LOOPBACK?: string;
+  ANTHROPIC_API_KEY?: string;
+  ANTHROPIC_BASE_URL?: string;
+}
+
+/** The only way to an object. Its name begins with the workspace's, so no id reaches into another. */
+export function objectIn<Class>(namespace: Namespace<Class>, workspace: string, id: string): Stub<Class> {
+  return namespace.getByName(`${workspace}/${id}`);
+}
+
+export function identify(state: DurableObjectState): { workspace: string; id: string } {
+  const [, workspace, id] = /^([^/]+)\/(.+)$/s.exec(state.id.name ?? "") ?? [];
+  if (!workspace || !id) throw new Error("An object must be reached through objectIn().");
+  return { workspace, id };
+}
+
+export function feedOf(env: Env, workspace: string): Stub<Feed> {
+  return objectIn(env.FEED, workspace, "feed");
+}

@@ -1,0 +1,148 @@
+import { and, desc, eq, gt, lte, sql } from "drizzle-orm";
+import { type ChainHead, type ChainedEvent, emptyChain } from "../../core/audit/chain.ts";
+import { auditEvents } from "./d1-tables.ts";
+import { d1 } from "./d1.ts";
+import { backOffMs, within } from "./deadline.ts";
+import { type Env, feedOf } from "./env.ts";
+import { logError } from "./log-error.ts";
+import { events, marks } from "./tables.ts";
+import type { Db } from "./transaction.ts";
+
+/** Events gather for this long, so that a busy object writes to D1 in batches. */
+const copyDelayMs = 250;
+const copyTimeoutMs = 10_000;
+const batchEvents = 200;
+/** Leaves room for escaping under D1's 2 MB for one value. */
+const batchCharacters = 200_000;
+
+const columns = ["seq", "v", "at", "type", "actor", "subject", "digest", "prev", "hash", "payload"] as const;
+
+/** One JSON parameter carries the whole batch, as D1 binds at most 100. */
+const insertBatch = `insert or ignore into audit_events (workspace, chain, ${columns.join(", ")})
+  select ?, ?, ${columns.map((column) => `value ->> '${column}'`).join(", ")} from json_each(?) order by key`;
+
+/** An object's hash chain and its copy in D1. The chain is its own outbox: a mark says how far it got. */
+export class EventLog {
+  /** The last committed event. */
+  head: ChainHead;
+  /** When the copy should next run. */
+  dueAt: number;
+  readonly #db: Db;
+  readonly #env: Env;
+  readonly #workspace: string;
+  readonly #chain: string;
+  readonly #insert: { run(values: Record<string, unknown>): unknown };
+  #copying: Promise<void> | undefined;
+  #failures = 0;
+
+  constructor(db: Db, env: Env, workspace: string, chain: string) {
+    this.#db = db;
+    this.#env = env;
+    this.#workspace = workspace;
+    this.#chain = chain;
+    const slot = (name: (typeof columns)[number]): ReturnType<typeof sql.placeholder> =>
+      sql.placeholder(name);
+    this.#insert = db
+      .insert(events)
+      .values({
+        seq: slot("seq"),
+        v: slot("v"),
+        at: slot("at"),
+        type: slot("type"),
+        actor: slot("actor"),
+        subject: slot("subject"),
+        digest: slot("digest"),
+        prev: slot("prev"),
+        hash: slot("hash"),
+        payload: slot("payload"),
+      })
+      .prepare();
+    const last = db.select({ seq: events.seq, hash: events.hash }).from(events).orderBy(desc(events.seq));
+    this.head = last.limit(1).get() ?? emptyChain;
+    this.dueAt = this.#behind() ? Date.now() : Infinity;
+  }
+
+  append(event: ChainedEvent): void {
+    this.#insert.run({ ...event });
+  }
+
+  erase(through: number): void {
+    this.#db.update(events).set({ payload: null }).where(lte(events.seq, through)).run();
+    this.#setMark("erase", through);
+  }
+
+  committed(head: ChainHead, now: number): void {
+    this.head = head;
+    if (this.dueAt === Infinity) this.dueAt = now + copyDelayMs;
+  }
+
+  /** Brings the copy up to the present head, and says whether it got there. */
+  async copy(): Promise<boolean> {
+    // A pass that is already under way may have begun before the present head.
+    await this.#copying;
+    await (this.#copying ??= this.#copyToHead().finally(() => (this.#copying = undefined)));
+    return this.#failures === 0;
+  }
+
+  async #copyToHead(): Promise<void> {
+    try {
+      const target = this.head.seq;
+      while (this.#mark("copied") < target) await within(copyTimeoutMs, this.#copyBatch());
+      await within(copyTimeoutMs, this.#eraseCopy());
+      this.#failures = 0;
+      this.dueAt = this.#behind() ? Date.now() + copyDelayMs : Infinity;
+    } catch (error) {
+      logError("audit copy", error);
+      this.dueAt = Date.now() + backOffMs(this.#failures++);
+    }
+  }
+
+  async #copyBatch(): Promise<void> {
+    const after = gt(events.seq, this.#mark("copied"));
+    const size = sql<number>`coalesce(length(${events.payload}), 0)`;
+    const sizes = this.#db.select({ seq: events.seq, size }).from(events).where(after);
+    let through = 0;
+    let total = 0;
+    for (const next of sizes.orderBy(events.seq).limit(batchEvents).all()) {
+      total += next.size;
+      if (through > 0 && total > batchCharacters) break;
+      through = next.seq;
+    }
+    const rows = this.#db
+      .select()
+      .from(events)
+      .where(and(after, lte(events.seq, through)));
+    const batch = JSON.stringify(rows.orderBy(events.seq).all());
+    await this.#env.DB.prepare(insertBatch).bind(this.#workspace, this.#chain, batch).run();
+    await feedOf(this.#env, this.#workspace).poke();
+    this.#setMark("copied", Math.max(through, this.#mark("copied")));
+  }
+
+  /** Runs after the inserts of the same pass, so none of them can bring erased content back. */
+  async #eraseCopy(): Promise<void> {
+    const through = this.#mark("erase");
+    if (through === 0) return;
+    const { workspace, chain, seq } = auditEvents;
+    await d1(this.#env)
+      .update(auditEvents)
+      .set({ payload: null })
+      .where(and(eq(workspace, this.#workspace), eq(chain, this.#chain), lte(seq, through)));
+    if (this.#mark("erase") === through) this.#setMark("erase", 0);
+  }
+
+  #behind(): boolean {
+    return this.#mark("copied") < this.head.seq || this.#mark("erase") > 0;
+  }
+
+  #mark(name: "copied" | "erase"): number {
+    return this.#db.select().from(marks).where(eq(marks.name, name)).get()?.seq ?? 0;
+  }
+
+  #setMark(name: "copied" | "erase", seq: number): void {
+    this.#db
+      .insert(marks)
+      .values({ name, seq })
+      .onConflictDoUpdate({ target: marks.name, set: { seq } })
+      .run();
+  }
+}

@@ -1,0 +1,7 @@
+import type { FeedEvent } from "../../core/contract/records/audit.ts";
+import type { auditEvents } from "./d1-tables.ts";
+
+export function toFeedEvent(row: typeof auditEvents.$inferSelect): FeedEvent {
+  const { workspace: _workspace, actor, payload, ...envelope } = row;
+  return { ...envelope, v: 1, actor: JSON.parse(actor), payload: JSON.parse(payload ?? "null") };
+}

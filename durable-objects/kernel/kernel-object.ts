@@ -1,0 +1,173 @@
+import { drizzle } from "drizzle-orm/durable-sqlite";
+import { migrate } from "drizzle-orm/durable-sqlite/migrator";
+import { type ChainHead, chainEvent, systemActor } from "../../core/audit/chain.ts";
+import { type Result, SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { Actor } from "../../core/contract/records/common.ts";
+import { backOffMs } from "./deadline.ts";
+import type { Env } from "./env.ts";
+import { EventLog } from "./event-log.ts";
+import { logError } from "./log-error.ts";
+import { Outbox, type OutboxRow } from "./outbox.ts";
+import { findReplay, storeReplay } from "./replays.ts";
+import { SocketObject } from "./socket-object.ts";
+import { TimerTable } from "./timer-table.ts";
+import type { Call, Db, Delivery, Reader, Timer, Tx } from "./transaction.ts";
+
+interface Wiring {
+  migrations: Parameters<typeof migrate>[1];
+  deliveries: Delivery<unknown>[];
+  timers: Timer[];
+}
+
+function asResult<Value>(run: () => Value): Result<Value> {
+  try {
+    return { ok: true, value: run() };
+  } catch (error) {
+    if (error instanceof SwitchboardError) return error.toFailure();
+    throw error;
+  }
+}
+
+/** What every stateful object shares: transactions, the chain, the outbox, timers and idempotency. */
+export abstract class KernelObject extends SocketObject {
+  readonly #db: Db;
+  readonly #wiring: Wiring;
+  #log!: EventLog;
+  #outbox!: Outbox;
+  #timers!: TimerTable;
+  #outboxDueAt = Infinity;
+  #armedAt = Infinity;
+
+  constructor(state: DurableObjectState, env: Env, wiring: Wiring) {
+    super(state, env);
+    this.#wiring = wiring;
+    this.#db = drizzle(state.storage, { casing: "snake_case" });
+    void state.blockConcurrencyWhile(async () => {
+      await migrate(this.#db, wiring.migrations);
+      this.#log = new EventLog(this.#db, env, this.workspace, this.objectId);
+      this.#outbox = new Outbox(this.#db, env, this.workspace, wiring.deliveries);
+      this.#timers = new TimerTable(this.#db);
+      this.#outboxDueAt = this.#outbox.nextDueAt();
+    });
+  }
+
+  /**
+   * Runs `run` in one transaction, after any timers that are due. A thrown `SwitchboardError` undoes it
+   * and comes back as a value. To refuse and still record that, return the refusal instead.
+   */
+  protected async command<Value>(call: Call, run: (tx: Tx) => Value): Promise<Result<Value>> {
+    const now = Date.now();
+    const urgent = this.#fireTimers(now);
+    let replayed = false;
+    const result = asResult(() =>
+      this.#transact(call.actor, now, urgent, (tx) => {
+        const replay = call.idempotency && findReplay<Value>(tx, call.idempotency);
+        replayed = !!replay;
+        if (replay) return replay.value;
+        if (now > (call.validUntil ?? Infinity)) throw new SwitchboardError("snapshot_stale");
+        const value = run(tx);
+        if (call.idempotency) storeReplay(tx, call.idempotency, value);
+        return value;
+      }),
+    );
+    await this.#push(urgent);
+    if (replayed) await this.#outbox.settled();
+    return result;
+  }
+
+  /** Reads, after any timers that are due. */
+  protected async query<Value>(read: (reader: Reader) => Value): Promise<Result<Value>> {
+    const now = Date.now();
+    if (this.#timers.dueAt <= now) await this.#push(this.#fireTimers(now));
+    return asResult(() => read(this.#reader(now)));
+  }
+
+  /** Brings the audit copy up to date, and returns a head that it must now hold. */
+  async flushAudit(): Promise<Result<ChainHead>> {
+    const { seq, hash } = this.#log.head;
+    if (this.#log.dueAt === Infinity || (await this.#log.copy())) return { ok: true, value: { seq, hash } };
+    return new SwitchboardError("busy", "The audit copy could not be brought up to date.").toFailure();
+  }
+
+  override async alarm(): Promise<void> {
+    this.#armedAt = Infinity;
+    const now = Date.now();
+    await this.#outbox.push(this.#fireTimers(now));
+    await Promise.all([this.#outbox.pushDue(now), this.#log.dueAt < Infinity && this.#log.copy()]);
+    this.#outboxDueAt = this.#outbox.nextDueAt();
+    this.#timers.refresh();
+    // A command that ran meanwhile may have armed the alarm for work that is now done.
+    this.#armedAt = Infinity;
+    this.#arm();
+  }
+
+  #reader(now: number): Reader {
+    return { db: this.#db, now, workspace: this.workspace, objectId: this.objectId };
+  }
+
+  /** Memory (the head, `urgent`) and sockets are touched only once the transaction has committed. */
+  #transact<Value>(actor: Actor, now: number, urgent: OutboxRow[], run: (tx: Tx) => Value): Value {
+    let head = this.#log.head;
+    const rows: OutboxRow[] = [];
+    const notices: [tag: string, message: unknown][] = [];
+    const tx: Tx = {
+      ...this.#reader(now),
+      actor,
+      record: (draft) => {
+        const event = chainEvent(this.objectId, head, { ...draft, actor: draft.actor ?? actor }, now);
+        this.#log.append(event);
+        return (head = { seq: event.seq, hash: event.hash });
+      },
+      eraseHistory: () => this.#log.erase(head.seq),
+      send: (delivery, payload, options) => {
+        const row = this.#outbox.add(delivery.kind, payload, options?.later ? now : now + backOffMs(0));
+        this.#outboxDueAt = Math.min(this.#outboxDueAt, row.dueAt);
+        if (!options?.later) rows.push(row);
+      },
+      setTimer: (kind, key, dueAt) => this.#timers.set(kind, key, dueAt),
+      clearTimer: (kind, key) => this.#timers.clear(kind, key),
+      notify: (tag, message) => void notices.push([tag, message]),
+    };
+    const value = this.ctx.storage.transactionSync(() => run(tx));
+    if (head !== this.#log.head) this.#log.committed(head, now);
+    for (const row of rows) urgent.push(row);
+    for (const [tag, message] of notices) {
+      for (const socket of this.ctx.getWebSockets(tag)) this.sendTo(socket, message);
+    }
+    return value;
+  }
+
+  #fireTimers(now: number): OutboxRow[] {
+    const urgent: OutboxRow[] = [];
+    if (this.#timers.dueAt > now) return urgent;
+    for (let due = this.#timers.firstDue(now); due; due = this.#timers.firstDue(now)) {
+      const { kind, key } = due;
+      try {
+        this.#transact(systemActor, now, urgent, (tx) => {
+          tx.clearTimer(kind, key);
+          const timer = this.#wiring.timers.find((known) => known.kind === kind);
+          if (!timer) throw new Error(`Unlisted timer: ${kind}`);
+          timer.fire(tx, key);
+        });
+      } catch (error) {
+        logError(`timer ${kind}`, error);
+        this.#timers.set(kind, key, now + backOffMs(4));
+      }
+    }
+    this.#timers.refresh();
+    return urgent;
+  }
+
+  /** Must be called with no `await` since the commit, so that the alarm is stored along with it. */
+  async #push(urgent: OutboxRow[]): Promise<void> {
+    this.#arm();
+    if (urgent.length > 0) await this.#outbox.push(urgent);
+  }
+
+  #arm(): void {
+    const dueAt = Math.min(this.#timers.dueAt, this.#outboxDueAt, this.#log.dueAt);
+    if (dueAt >= this.#armedAt) return;
+    this.#armedAt = dueAt;
+    void this.ctx.storage.setAlarm(dueAt);
+  }
+}

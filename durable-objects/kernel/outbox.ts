@@ -1,0 +1,96 @@
+import { eq, lte, min } from "drizzle-orm";
+import { backOffMs, within } from "./deadline.ts";
+import type { Env } from "./env.ts";
+import { logError } from "./log-error.ts";
+import { outbox } from "./tables.ts";
+import type { Db, Delivery } from "./transaction.ts";
+
+export type OutboxRow = typeof outbox.$inferSelect;
+
+const batchSize = 100;
+const pushTimeoutMs = 10_000;
+
+export class Outbox {
+  readonly #db: Db;
+  readonly #env: Env;
+  readonly #workspace: string;
+  readonly #deliveries: Delivery<unknown>[];
+  /** Row ids are reused, so a row must never be in two pushes, each of which would delete it. */
+  readonly #inFlight = new Map<number, Promise<void>>();
+
+  constructor(db: Db, env: Env, workspace: string, deliveries: Delivery<unknown>[]) {
+    this.#db = db;
+    this.#env = env;
+    this.#workspace = workspace;
+    this.#deliveries = deliveries;
+  }
+
+  add(kind: string, payload: unknown, dueAt: number): OutboxRow {
+    if (!this.#deliveries.some((known) => known.kind === kind)) throw new Error(`Unlisted delivery: ${kind}`);
+    const { id } = this.#db
+      .insert(outbox)
+      .values({ kind, payload, dueAt })
+      .returning({ id: outbox.id })
+      .get();
+    return { id, kind, payload, attempts: 0, dueAt };
+  }
+
+  nextDueAt(): number {
+    return (
+      this.#db
+        .select({ at: min(outbox.dueAt) })
+        .from(outbox)
+        .get()?.at ?? Infinity
+    );
+  }
+
+  /** Never rejects: rows that fail stay, with a later due time. */
+  async push(rows: OutboxRow[]): Promise<void> {
+    const idle = rows.filter((row) => !this.#inFlight.has(row.id));
+    for (const delivery of this.#deliveries) {
+      const ofKind = idle.filter((row) => row.kind === delivery.kind);
+      if (ofKind.length === 0) continue;
+      const pushing = this.#pushInBatches(delivery, ofKind);
+      for (const row of ofKind) this.#inFlight.set(row.id, pushing);
+    }
+    await this.#settle(rows.map((row) => row.id));
+  }
+
+  pushDue(now: number): Promise<void> {
+    return this.push(this.#db.select().from(outbox).where(lte(outbox.dueAt, now)).limit(batchSize).all());
+  }
+
+  /** Resolves when the pushes now under way have ended. */
+  settled(): Promise<void> {
+    return this.#settle([...this.#inFlight.keys()]);
+  }
+
+  async #settle(ids: number[]): Promise<void> {
+    await Promise.all(new Set(ids.flatMap((id) => this.#inFlight.get(id) ?? [])));
+  }
+
+  async #pushInBatches(delivery: Delivery<unknown>, rows: OutboxRow[]): Promise<void> {
+    let failed = false;
+    for (let start = 0; start < rows.length; start += batchSize) {
+      const batch = rows.slice(start, start + batchSize);
+      failed ||= !(await this.#deliver(delivery, batch));
+      for (const { id, attempts } of batch) {
+        const retry = { attempts: attempts + 1, dueAt: Date.now() + backOffMs(attempts) };
+        if (failed) this.#db.update(outbox).set(retry).where(eq(outbox.id, id)).run();
+        else this.#db.delete(outbox).where(eq(outbox.id, id)).run();
+        this.#inFlight.delete(id);
+      }
+    }
+  }
+
+  async #deliver(delivery: Delivery<unknown>, rows: OutboxRow[]): Promise<boolean> {
+    try {
+      const payloads = rows.map((row) => row.payload);
+      await within(pushTimeoutMs, delivery.deliver(this.#env, this.#workspace, payloads));
+      return true;
+    } catch (error) {
+      logError(`outbox ${delivery.kind}`, error);
+      return false;
+    }
+  }
+}

@@ -1,0 +1,41 @@
+import { DurableObject } from "cloudflare:workers";
+import { type Env, identify } from "./env.ts";
+
+/** Sent when a socket's credential is revoked, so that its client does not reconnect. */
+const revokedCloseCode = 4401;
+
+/** An object with hibernating sockets. Only the Worker reaches `fetch`, and it chooses the tags. */
+export abstract class SocketObject extends DurableObject<Env> {
+  protected readonly workspace: string;
+  protected readonly objectId: string;
+
+  constructor(state: DurableObjectState, env: Env) {
+    super(state, env);
+    const { workspace, id } = identify(state);
+    this.workspace = workspace;
+    this.objectId = id;
+    state.setWebSocketAutoResponse(new WebSocketRequestResponsePair("ping", "pong"));
+  }
+
+  override async fetch(request: Request): Promise<Response> {
+    const query = new URL(request.url).searchParams;
+    const { 0: client, 1: server } = new WebSocketPair();
+    this.ctx.acceptWebSocket(server, query.getAll("tag"));
+    await this.socketOpened(server, query);
+    return new Response(null, { status: 101, webSocket: client });
+  }
+
+  /** The place to attach a cursor and send what the socket has missed. */
+  protected socketOpened(_socket: WebSocket, _query: URLSearchParams): void | Promise<void> {}
+
+  /** Sockets only listen: commands come over HTTP, where they are authorised. */
+  override webSocketMessage(): void {}
+
+  closeSockets(tag: string): void {
+    for (const socket of this.ctx.getWebSockets(tag)) socket.close(revokedCloseCode, "credential_revoked");
+  }
+
+  protected sendTo(socket: WebSocket, message: unknown): void {
+    if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
+  }
+}

@@ -1,0 +1,57 @@
+import type { DrizzleSqliteDODatabase } from "drizzle-orm/durable-sqlite";
+import type { ChainHead, EventDraft } from "../../core/audit/chain.ts";
+import type { Actor } from "../../core/contract/records/common.ts";
+import type { Env } from "./env.ts";
+
+export type Db = DrizzleSqliteDODatabase;
+
+export interface Idempotency {
+  /** A digest of the caller, the operation and the key that the caller chose. */
+  key: string;
+  inputHash: string;
+}
+
+/** What the Worker tells an object about the request behind a command. */
+export interface Call {
+  actor: Actor;
+  idempotency?: Idempotency;
+  /** When the settings and credential status that the Worker read stop being good. */
+  validUntil?: number;
+}
+
+/** Something that leaves the object through its outbox: at least once, and in any order. */
+export interface Delivery<Payload> {
+  /** Stored in the outbox, so it must never be renamed. */
+  kind: string;
+  deliver(env: Env, workspace: string, payloads: Payload[]): Promise<void>;
+}
+
+export interface Timer {
+  /** Stored in the timer table, so it must never be renamed. */
+  kind: string;
+  fire(tx: Tx, key: string): void;
+}
+
+export interface Reader {
+  db: Db;
+  now: number;
+  workspace: string;
+  /** The object's id within its workspace, which names its chain too. */
+  objectId: string;
+}
+
+/** All that a command does through this commits together, or not at all. */
+export interface Tx extends Reader {
+  actor: Actor;
+  /** Appends to the hash chain. The new `seq` also serves as the version of an index row. */
+  record(event: EventDraft): ChainHead;
+  /** Erases the payload of every event so far, here and in the audit copy. */
+  eraseHistory(): void;
+  /** Pushed before the command answers, unless `later`; retried from the outbox until it succeeds. */
+  send<Payload>(delivery: Delivery<Payload>, payload: Payload, options?: { later: true }): void;
+  /** Sets or moves the timer with this kind and key. */
+  setTimer(kind: string, key: string, dueAt: number): void;
+  clearTimer(kind: string, key: string): void;
+  /** Sends JSON to the sockets with this tag, after the commit. */
+  notify(tag: string, message: unknown): void;
+}

@@ -1,0 +1,17 @@
+import { runInDurableObject } from "cloudflare:test";
+
+const realNow = Date.now.bind(Date);
+let offset = 0;
+Date.now = () => realNow() + offset;
+
+/**
+ * Moves the clock of the Worker and its objects forward for the rest of the file. Alarms keep real time, but
+ * an object fires its due timers before any command, or at `ringAlarm`.
+ */
+export function advanceClock(ms: number) {
+  offset += ms;
+}
+
+export function ringAlarm(stub: unknown) {
+  return runInDurableObject(stub as DurableObjectStub, (instance) => instance.alarm?.());
+}

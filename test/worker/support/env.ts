@@ -1,0 +1,12 @@
+import type { D1Migration } from "cloudflare:test";
+import { env as bindings, exports } from "cloudflare:workers";
+import type { Env } from "../../../durable-objects/kernel/env.ts";
+
+export const env = bindings as Env & { SWITCHBOARD_ROOT_KEY: string; TEST_MIGRATIONS: D1Migration[] };
+
+export const origin = "http://localhost";
+
+/** Sends a request to the Worker under test. */
+export function send(path: string, init?: RequestInit) {
+  return (exports as { default: Fetcher }).default.fetch(new URL(path, origin).href, init);
+}

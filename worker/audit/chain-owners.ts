@@ -1,0 +1,16 @@
+import type { ChainHead } from "../../core/audit/chain.ts";
+import { type Result, unwrap } from "../../core/contract/errors/index.ts";
+import { type Env, objectIn } from "../../durable-objects/kernel/env.ts";
+
+type Owner = (env: Env, workspace: string, chain: string) => { flushAudit(): Promise<Result<ChainHead>> };
+
+/** A chain is named by its object's id, whose part before the first dot tells the class. */
+const owners = new Map<string, Owner>([
+  ["m", (env, workspace, chain) => objectIn(env.MANDATE_TREE, workspace, chain)],
+]);
+
+/** Has the owning object bring its audit copy up to date. Undefined for a chain that lives only in D1. */
+export async function flushChain(env: Env, workspace: string, chain: string): Promise<ChainHead | undefined> {
+  const owner = owners.get(chain.split(".")[0] ?? "");
+  return owner && unwrap(await owner(env, workspace, chain).flushAudit());
+}

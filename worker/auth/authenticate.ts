@@ -1,0 +1,34 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { Principal } from "../../core/contract/principal.ts";
+import { sha256Hex } from "../../core/digest.ts";
+import type { Env } from "../../durable-objects/kernel/env.ts";
+import { Snapshot } from "../snapshot.ts";
+import { standingCredential } from "./credentials.ts";
+import { rootKeyOf } from "./keyring.ts";
+import { tokenPrefix, verifyToken } from "./tokens.ts";
+
+export const anonymous: Principal = { kind: "anonymous", workspace: "", id: "anonymous", name: "anonymous" };
+
+function rootPrincipal(request: Request): Principal {
+  const workspace = request.headers.get("switchboard-workspace") ?? "default";
+  if (!/^[a-z0-9][a-z0-9-]{0,62}$/.test(workspace)) {
+    throw new SwitchboardError("invalid_input", "A workspace's name is up to 63 of a-z, 0-9 and -.");
+  }
+  return { kind: "root", workspace, id: "root", name: "root key" };
+}
+
+/** A mandate token is only verified here: its tree says, at each use, whether the mandate still stands. */
+export async function authenticate(env: Env, request: Request): Promise<Principal> {
+  const header = request.headers.get("authorization");
+  if (!header) throw new SwitchboardError("unauthenticated");
+  const token = /^Bearer +(\S.*)$/i.exec(header)?.[1];
+  if (!token)
+    throw new SwitchboardError("unauthenticated", "The Authorization header must be `Bearer TOKEN`.");
+  // Comparing digests keeps the time taken from telling anything about the root key.
+  if (!token.startsWith(tokenPrefix) && sha256Hex(token) === sha256Hex(rootKeyOf(env))) {
+    return rootPrincipal(request);
+  }
+  const { kind, workspace, id } = await verifyToken(env, token);
+  if (kind === "mandate") return { kind, workspace, id, name: id };
+  return standingCredential(new Snapshot(env, workspace), id);
+}

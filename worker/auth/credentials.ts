@@ -1,0 +1,31 @@
+import { type SQL, and, eq } from "drizzle-orm";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { Principal } from "../../core/contract/principal.ts";
+import { isoTime } from "../../core/duration.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import { type Snapshot, snapshotSource } from "../snapshot.ts";
+import { credentials } from "./d1-tables.ts";
+
+export type CredentialRow = typeof credentials.$inferSelect;
+
+export function isCredential(workspace: string, id: string): SQL | undefined {
+  return and(eq(credentials.workspace, workspace), eq(credentials.id, id));
+}
+
+const credentialSource = snapshotSource((env, workspace, id) =>
+  d1(env).select().from(credentials).where(isCredential(workspace, id)).get(),
+);
+
+/** The holder of a key, session or agent token, as the snapshot has it. */
+export async function standingCredential(snapshot: Snapshot, id: string): Promise<Principal> {
+  const row = await snapshot.read(credentialSource, id);
+  if (!row || row.revokedAt || (row.expiresAt && row.expiresAt <= isoTime(Date.now()))) {
+    throw new SwitchboardError("credential_revoked");
+  }
+  return { workspace: row.workspace, id, name: row.name, ...row.grants };
+}
+
+/** Tags a socket with its credential, so that revoking the credential can close it. */
+export function credentialTag(id: string): string {
+  return `credential:${id}`;
+}

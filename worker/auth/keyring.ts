@@ -1,0 +1,76 @@
+import { hkdf } from "@noble/hashes/hkdf.js";
+import { sha256 } from "@noble/hashes/sha2.js";
+import { utf8ToBytes } from "@noble/hashes/utils.js";
+import { CompactEncrypt, compactDecrypt } from "jose";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import type { Env } from "../../durable-objects/kernel/env.ts";
+import { keyring } from "./d1-tables.ts";
+
+export interface Keys {
+  version: number;
+  signing: Uint8Array;
+  encryption: Uint8Array;
+  /** Keys the digests of requests, which may hold secrets that a plain hash would let one guess. */
+  digest: Uint8Array;
+}
+
+export interface Keyring {
+  current: Keys;
+  /** The keys that a token or ciphertext names in its `kid`. */
+  named(kid: string | undefined): Keys;
+}
+
+const shortestRootKey = 32;
+
+let loaded: { rootKey: string; keyring: Keyring } | undefined;
+
+export function rootKeyOf(env: Env): string {
+  const key = env.SWITCHBOARD_ROOT_KEY ?? "";
+  if (key.length < shortestRootKey) throw new SwitchboardError("not_configured");
+  return key;
+}
+
+function derive(seed: Uint8Array, purpose: string): Uint8Array {
+  return hkdf(sha256, seed, undefined, utf8ToBytes(`switchboard ${purpose}`), 32);
+}
+
+async function unwrap(row: typeof keyring.$inferSelect, wrappingKey: Uint8Array): Promise<Keys> {
+  const { plaintext: seed } = await compactDecrypt(row.wrapped, wrappingKey).catch(() => {
+    throw new SwitchboardError(
+      "not_configured",
+      "SWITCHBOARD_ROOT_KEY is not the key that this data was made with.",
+    );
+  });
+  const [signing, encryption] = [derive(seed, "signing"), derive(seed, "encryption")];
+  return { version: row.version, signing, encryption, digest: derive(seed, "digest") };
+}
+
+async function readKeyring(env: Env, rootKey: string): Promise<Keyring> {
+  const db = d1(env);
+  const wrappingKey = derive(utf8ToBytes(rootKey), "wrapping");
+  const rows = await db.select().from(keyring).orderBy(keyring.version);
+  const versions = await Promise.all(rows.map((row) => unwrap(row, wrappingKey)));
+  const current = versions.at(-1);
+  if (!current) {
+    const wrapped = await new CompactEncrypt(crypto.getRandomValues(new Uint8Array(32)))
+      .setProtectedHeader({ alg: "dir", enc: "A256GCM" })
+      .encrypt(wrappingKey);
+    // Of several first requests one insert wins, and all of them read that row.
+    await db.insert(keyring).values({ version: 1, wrapped }).onConflictDoNothing();
+    return readKeyring(env, rootKey);
+  }
+  const named = (kid: string | undefined): Keys => {
+    const keys = versions.find(({ version }) => String(version) === kid);
+    if (!keys) throw new Error("No key has that version.");
+    return keys;
+  };
+  return { current, named };
+}
+
+/** Read once for each isolate. */
+export async function loadKeyring(env: Env): Promise<Keyring> {
+  const rootKey = rootKeyOf(env);
+  if (loaded?.rootKey !== rootKey) loaded = { rootKey, keyring: await readKeyring(env, rootKey) };
+  return loaded.keyring;
+}

@@ -1,0 +1,44 @@
+import { SignJWT, jwtVerify } from "jose";
+import { LRUCache } from "lru-cache";
+import { z } from "zod";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { Env } from "../../durable-objects/kernel/env.ts";
+import { loadKeyring } from "./keyring.ts";
+
+/** Lets people and secret scanners recognise a token. */
+export const tokenPrefix = "swb_";
+
+const claims = z.object({
+  kind: z.enum(["key", "session", "agent", "mandate"]),
+  workspace: z.string(),
+  id: z.string(),
+});
+export type Claims = z.infer<typeof claims>;
+
+/** Only the signature's verdict is remembered. Whether the credential still stands is asked each time. */
+const verified = new LRUCache<string, Claims>({ max: 10_000 });
+
+/** The same claims always give the same token, so a token never needs to be stored. */
+export async function signToken(env: Env, { kind, workspace, id }: Claims): Promise<string> {
+  const { version, signing } = (await loadKeyring(env)).current;
+  const jwt = new SignJWT({ kind, workspace, id }).setProtectedHeader({ alg: "HS256", kid: String(version) });
+  return tokenPrefix + (await jwt.sign(signing));
+}
+
+export async function verifyToken(env: Env, token: string): Promise<Claims> {
+  const known = verified.get(token);
+  if (known) return known;
+  if (!token.startsWith(tokenPrefix)) throw new SwitchboardError("invalid_token");
+  const keyring = await loadKeyring(env);
+  try {
+    const jwt = token.slice(tokenPrefix.length);
+    const { payload } = await jwtVerify(jwt, ({ kid }) => keyring.named(kid).signing, {
+      algorithms: ["HS256"],
+    });
+    const parsed = claims.parse(payload);
+    verified.set(token, parsed);
+    return parsed;
+  } catch {
+    throw new SwitchboardError("invalid_token");
+  }
+}

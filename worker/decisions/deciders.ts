@@ -1,0 +1,4 @@
+import type { Decider } from "./decider.ts";
+
+/** By the part of a decision's id before its first dot. */
+export const deciders = new Map<string, Decider>([]);

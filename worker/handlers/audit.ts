@@ -1,0 +1,50 @@
+import { and, desc, eq, gt, gte, lt, lte, or, sql } from "drizzle-orm";
+import { z } from "zod";
+import type { auditOperations } from "../../core/contract/operations/audit.ts";
+import type { ChainVerdict } from "../../core/contract/records/audit.ts";
+import { isoTime } from "../../core/duration.ts";
+import { auditEvents as events } from "../../durable-objects/kernel/d1-tables.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import { toFeedEvent } from "../../durable-objects/kernel/feed-event.ts";
+import { verifyChain } from "../audit/verify-chain.ts";
+import type { Handlers } from "../context.ts";
+import { readCursor, toPage } from "../paging.ts";
+
+export const auditHandlers: Handlers<typeof auditOperations> = {
+  async audit_list({ env, workspace }, { chain, subject, type, actor, since, until, cursor, limit }) {
+    const before = readCursor(z.int(), cursor);
+    const rows = await d1(env)
+      .select()
+      .from(events)
+      .where(
+        and(
+          eq(events.workspace, workspace),
+          before === undefined ? undefined : lt(events.cursor, before),
+          chain ? eq(events.chain, chain) : undefined,
+          subject ? eq(events.subject, subject) : undefined,
+          type ? or(eq(events.type, type), sql`instr(${events.type}, ${`${type}.`}) = 1`) : undefined,
+          actor ? sql`${actor} in (${events.actor} ->> 'id', ${events.actor} ->> 'name')` : undefined,
+          since ? gte(events.at, isoTime(Date.parse(since))) : undefined,
+          until ? lte(events.at, isoTime(Date.parse(until))) : undefined,
+        ),
+      )
+      .orderBy(desc(events.cursor))
+      .limit(limit + 1);
+    return toPage(rows, limit, toFeedEvent, (row) => row.cursor);
+  },
+
+  async audit_verify({ env, workspace }, { chain, cursor, limit }) {
+    const after = gt(events.chain, readCursor(z.string(), cursor) ?? "");
+    const rows = await d1(env)
+      .selectDistinct({ chain: events.chain })
+      .from(events)
+      .where(and(eq(events.workspace, workspace), after))
+      .orderBy(events.chain)
+      .limit(limit + 1);
+    const nameOf = (row: { chain: string }): string => row.chain;
+    const chains = toPage(chain ? [{ chain }] : rows, limit, nameOf, nameOf);
+    const items: ChainVerdict[] = [];
+    for (const name of chains.items) items.push(await verifyChain(env, workspace, name));
+    return { ok: items.every((verdict) => verdict.ok), items, next_cursor: chains.next_cursor };
+  },
+};

@@ -1,0 +1,27 @@
+import type { workspaceOperations } from "../../core/contract/operations/workspace.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import { version } from "../../package.json";
+import type { Handlers } from "../context.ts";
+import { bootstrapWorkspace } from "../workspace/bootstrap.ts";
+import { createKey, listKeys, revokeKey } from "../workspace/keys.ts";
+import { changeSettings, readSettings } from "../workspace/settings.ts";
+
+export const workspaceHandlers: Handlers<typeof workspaceOperations> = {
+  health: async () => ({ ok: true, service: "switchboard", version }),
+  whoami: async ({ principal }) => ({
+    workspace: principal.workspace,
+    kind: principal.kind,
+    id: principal.id,
+    name: principal.name,
+    ...(principal.kind === "key" && { scopes: principal.scopes }),
+    ...(principal.kind === "session" && { role: principal.role }),
+  }),
+  workspace_bootstrap: bootstrapWorkspace,
+  key_create: createKey,
+  key_list: listKeys,
+  key_revoke: revokeKey,
+  settings_get: async ({ env, workspace }) => ({ settings: await readSettings(d1(env), workspace) }),
+  settings_set: async (context, { key, value }) => ({
+    settings: await changeSettings(context, { [key]: value }),
+  }),
+};

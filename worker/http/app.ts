@@ -1,0 +1,25 @@
+import { Hono } from "hono";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { Env } from "../../durable-objects/kernel/env.ts";
+import { rootKeyOf } from "../auth/keyring.ts";
+import { toFailure } from "../dispatch.ts";
+import { failureResponse } from "./failure-response.ts";
+import { feedRoute } from "./feed-route.ts";
+import { openApiDocument } from "./openapi.ts";
+import { addOperationRoutes } from "./rest.ts";
+
+export const app = new Hono<{ Bindings: Env }>();
+
+app.use((http, next) => {
+  rootKeyOf(http.env);
+  return next();
+});
+
+app.get("/api/openapi.json", (http) =>
+  http.body(openApiDocument(), 200, { "content-type": "application/json" }),
+);
+app.get("/api/feed", feedRoute);
+addOperationRoutes(app);
+
+app.notFound(() => failureResponse(new SwitchboardError("not_found").toFailure()));
+app.onError((error) => failureResponse(toFailure(error)));

@@ -1,0 +1,27 @@
+import type { Context as HonoContext } from "hono";
+import type { Env } from "../../durable-objects/kernel/env.ts";
+import { anonymous, authenticate } from "../auth/authenticate.ts";
+import { enforceRateLimit } from "../auth/rate-limit.ts";
+import type { Context } from "../context.ts";
+
+export type Http = HonoContext<{ Bindings: Env }>;
+
+/** Authenticates a request, unless what it asks for is public. */
+export async function openContext(http: Http, { isPublic = false } = {}): Promise<Context> {
+  const { env, executionCtx } = http;
+  const request = http.req.raw;
+  const principal = isPublic ? anonymous : await authenticate(env, request);
+  const { kind, id, name, workspace } = principal;
+  const via = request.headers.get("switchboard-via")?.slice(0, 64);
+  const context: Context = {
+    env,
+    workspace,
+    principal,
+    actor: { kind, id, name, ...(via && { via }) },
+    request,
+    signal: request.signal,
+    waitUntil: (work) => executionCtx.waitUntil(work),
+  };
+  if (!isPublic) await enforceRateLimit(context);
+  return context;
+}

@@ -1,0 +1,36 @@
+import { enforceLimit } from "../../core/contract/enforce-limit.ts";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { parseJson } from "../../core/parse-json.ts";
+
+type BodyLimit = "request_bytes" | "gateway_request_bytes";
+
+const what = "The request body";
+const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
+
+export async function readBytes(request: Request, limit: BodyLimit): Promise<ArrayBuffer> {
+  const declared = request.headers.get("content-length");
+  if (declared !== null || !request.body) {
+    enforceLimit(limit, Number(declared), what);
+    return request.arrayBuffer();
+  }
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of request.body) {
+    enforceLimit(limit, (size += chunk.byteLength), what);
+    chunks.push(chunk);
+  }
+  return new Blob(chunks).arrayBuffer();
+}
+
+/** Undefined for an empty body. */
+export async function readJsonBody(request: Request, limit: BodyLimit): Promise<unknown> {
+  const bytes = await readBytes(request, limit);
+  if (bytes.byteLength === 0) return undefined;
+  let text: string;
+  try {
+    text = utf8.decode(bytes);
+  } catch {
+    throw new SwitchboardError("invalid_json", `${what} is not UTF-8.`);
+  }
+  return parseJson(text, what);
+}

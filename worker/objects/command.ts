@@ -1,0 +1,34 @@
+import { type Result, SwitchboardError, unwrap } from "../../core/contract/errors/index.ts";
+import type { Principal } from "../../core/contract/principal.ts";
+import type { Call } from "../../durable-objects/kernel/transaction.ts";
+import { standingCredential } from "../auth/credentials.ts";
+import type { Context } from "../context.ts";
+import { Snapshot } from "../snapshot.ts";
+
+const attempts = 5;
+
+/** Fails if the caller's credential was revoked or changed since its request was authorised. */
+export async function recheckCaller(snapshot: Snapshot, principal: Principal): Promise<void> {
+  if (principal.kind !== "key" && principal.kind !== "agent" && principal.kind !== "session") return;
+  const current = await standingCredential(snapshot, principal.id);
+  if (JSON.stringify(current) === JSON.stringify(principal)) return;
+  throw new SwitchboardError("snapshot_stale", "This credential's rights changed meanwhile. Try again.");
+}
+
+/**
+ * Sends one command to an object, under a snapshot that includes the caller's standing. Read whatever else
+ * it depends on from `snapshot`, and only then take `call()`. If the snapshot lapsed on the way, the object
+ * did nothing and `send` runs again.
+ */
+export async function command<Value>(
+  context: Context,
+  send: (call: () => Call, snapshot: Snapshot) => Promise<Result<Value>>,
+): Promise<Value> {
+  const { env, workspace, principal, actor, idempotency } = context;
+  for (let attempt = 1; ; attempt++) {
+    const snapshot = new Snapshot(env, workspace, { reread: attempt > 1 });
+    await recheckCaller(snapshot, principal);
+    const result = await send(() => ({ actor, idempotency, validUntil: snapshot.validUntil }), snapshot);
+    if (result.ok || result.code !== "snapshot_stale" || attempt === attempts) return unwrap(result);
+  }
+}

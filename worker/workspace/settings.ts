@@ -1,0 +1,51 @@
+import { and, eq } from "drizzle-orm";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { parseInput } from "../../core/contract/parse-input.ts";
+import { type Settings, settings } from "../../core/contract/records/settings.ts";
+import { type D1, d1 } from "../../durable-objects/kernel/d1.ts";
+import type { Context } from "../context.ts";
+import { type Snapshot, outlastSnapshots, snapshotSource } from "../snapshot.ts";
+import { changeWorkspace } from "./change-workspace.ts";
+import { settingValues } from "./d1-tables.ts";
+
+export async function readSettings(db: D1, workspace: string): Promise<Settings> {
+  const rows = await db.select().from(settingValues).where(eq(settingValues.workspace, workspace));
+  return settings.parse(Object.fromEntries(rows.map(({ key, value }) => [key, value])));
+}
+
+const settingsSource = snapshotSource((env, workspace) => readSettings(d1(env), workspace));
+
+export function settingsOf(snapshot: Snapshot): Promise<Settings> {
+  return snapshot.read(settingsSource);
+}
+
+/** Sets each named setting, or with null restores its default. It answers once the change is in force. */
+export async function changeSettings(context: Context, values: Record<string, unknown>): Promise<Settings> {
+  const { workspace } = context;
+  const known = Object.keys(settings.shape);
+  const keys = Object.keys(values);
+  const unknown = keys.find((key) => !known.includes(key));
+  if (unknown !== undefined) {
+    throw new SwitchboardError(
+      "invalid_setting",
+      `No setting is named ${unknown}. There are: ${known.join(", ")}.`,
+    );
+  }
+  const result = await changeWorkspace(context, async (db) => {
+    const given = Object.fromEntries(keys.map((key) => [key, values[key] ?? undefined]));
+    const next = parseInput(
+      settings,
+      { ...(await readSettings(db, workspace)), ...given },
+      "invalid_setting",
+    );
+    const changed = Object.entries(next).filter(([key]) => keys.includes(key));
+    const writes = changed.flatMap(([key, value]) => [
+      db.delete(settingValues).where(and(eq(settingValues.workspace, workspace), eq(settingValues.key, key))),
+      ...(given[key] === undefined ? [] : [db.insert(settingValues).values({ workspace, key, value })]),
+    ]);
+    const event = { type: "settings.changed", subject: workspace, payload: Object.fromEntries(changed) };
+    return { result: next, event, writes };
+  });
+  await outlastSnapshots();
+  return result;
+}
