@@ -49,6 +49,14 @@ CREATE TABLE `keyring` (
 	`wrapped` text NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE `contracts` (
+	`workspace` text NOT NULL,
+	`name` text NOT NULL,
+	`schema` text NOT NULL,
+	`updated_at` text NOT NULL,
+	PRIMARY KEY(`workspace`, `name`)
+);
+--> statement-breakpoint
 CREATE TABLE `people` (
 	`workspace` text NOT NULL,
 	`id` text NOT NULL,

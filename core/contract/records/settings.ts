@@ -2,9 +2,11 @@ import { z } from "zod";
 import { limits } from "../limits.ts";
 import { lease } from "./mandate.ts";
 import { messagingSettings } from "./messaging-settings.ts";
+import { reviewSettings } from "./review-settings.ts";
 
 export const settings = z.object({
   ...messagingSettings,
+  ...reviewSettings,
   rate_limit: z
     .union([z.int().min(1), z.literal("off")])
     .default(limits.requests_per_second)
