@@ -24,6 +24,8 @@ export const limits = {
   nodes_per_harness: 500,
   edges_per_harness: 2000,
   roles_per_harness: 100,
+  definition_bytes: 768 * KiB,
+  flow_nodes_per_step: 100,
   council_seats: 50,
   parallel_items: 1000,
   gathered_output_bytes: 1 * MiB,

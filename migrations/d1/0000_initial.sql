@@ -1,3 +1,25 @@
+CREATE TABLE `flow_nodes` (
+	`workspace` text NOT NULL,
+	`id` text NOT NULL,
+	`number` integer NOT NULL,
+	`key` text NOT NULL,
+	`folded_key` text NOT NULL,
+	`type` text NOT NULL,
+	`title` text NOT NULL,
+	`folded_title` text NOT NULL,
+	`parent_key` text,
+	`url` text,
+	`run_id` text,
+	`created_by` text NOT NULL,
+	`created_at` text NOT NULL,
+	`folded_body` text NOT NULL,
+	`body` text,
+	PRIMARY KEY(`workspace`, `id`)
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `flow_nodes_key` ON `flow_nodes` (`workspace`,`folded_key`);--> statement-breakpoint
+CREATE INDEX `flow_nodes_order` ON `flow_nodes` (`workspace`,`number`);--> statement-breakpoint
+CREATE INDEX `flow_nodes_parent` ON `flow_nodes` (`workspace`,`parent_key`,`number`);--> statement-breakpoint
 CREATE TABLE `audit_events` (
 	`cursor` integer PRIMARY KEY NOT NULL,
 	`workspace` text NOT NULL,
@@ -57,6 +79,36 @@ CREATE TABLE `contracts` (
 	PRIMARY KEY(`workspace`, `name`)
 );
 --> statement-breakpoint
+CREATE TABLE `harness_versions` (
+	`workspace` text NOT NULL,
+	`id` text NOT NULL,
+	`harness_id` text NOT NULL,
+	`version` integer NOT NULL,
+	`changelog` text,
+	`created_by` text NOT NULL,
+	`created_at` text NOT NULL,
+	`published_at` text,
+	`content` text NOT NULL,
+	PRIMARY KEY(`workspace`, `id`)
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `harness_versions_number` ON `harness_versions` (`workspace`,`harness_id`,`version`);--> statement-breakpoint
+CREATE TABLE `harnesses` (
+	`workspace` text NOT NULL,
+	`id` text NOT NULL,
+	`name` text NOT NULL,
+	`folded_name` text NOT NULL,
+	`description` text,
+	`type` text,
+	`archived` integer NOT NULL,
+	`last_version` integer NOT NULL,
+	`published_version_id` text,
+	`published_version` integer,
+	`created_at` text NOT NULL,
+	PRIMARY KEY(`workspace`, `id`)
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `harnesses_name` ON `harnesses` (`workspace`,`folded_name`);--> statement-breakpoint
 CREATE TABLE `people` (
 	`workspace` text NOT NULL,
 	`id` text NOT NULL,
