@@ -1,0 +1,98 @@
+import {
+  type CallToolResult,
+  type ContentBlock,
+  isCallToolResult,
+  isSpecType,
+  type Progress,
+  type Tool,
+} from "@modelcontextprotocol/server";
+import { hasCode, type SwitchboardError } from "../../../core/contract/errors/index.ts";
+import { jsonObject } from "../../../core/contract/records/common.ts";
+import { encodeHeaderValue, paramHeaders } from "../../../core/gateway/param-headers.ts";
+import { redactJson, redactText } from "../../../core/redact.ts";
+import { type Endpoint, modernRevision, upstreamError } from "./endpoint.ts";
+import { exchange } from "./exchange.ts";
+import { type Sending, tell } from "./send.ts";
+
+export interface CallListeners {
+  onProgress?: ((progress: Progress) => void) | undefined;
+  onToolsChanged?: (() => void) | undefined;
+}
+
+const inputMethods = new Set(["sampling/createMessage", "elicitation/create", "roots/list"]);
+const urlElicitationRequired = -32042;
+
+/** Makes one call. Whatever comes back, or is thrown, is redacted. */
+export async function callTool(
+  sending: Sending,
+  call: { tool: Tool; arguments: Record<string, unknown> } & CallListeners,
+  inBackground: (work: Promise<unknown>) => void,
+): Promise<CallToolResult> {
+  const { endpoint, session, signal } = sending;
+  const { tool, onProgress } = call;
+  const modern = session?.revision === modernRevision;
+  const id = crypto.randomUUID();
+  let askedFor: string | undefined;
+  try {
+    const { result } = await exchange(sending, {
+      id,
+      method: "tools/call",
+      params: { name: tool.name, arguments: call.arguments },
+      meta: onProgress && { progressToken: id },
+      mirroredHeaders: modern
+        ? [["mcp-name", encodeHeaderValue(tool.name)], ...paramHeaders(tool.inputSchema, call.arguments)]
+        : [],
+      onMessage(method, params) {
+        if (inputMethods.has(method)) askedFor = method;
+        if (method === "notifications/tools/list_changed") call.onToolsChanged?.();
+        if (method === "notifications/progress" && params.progressToken === id && isSpecType.Progress(params)) {
+          const { progress, total, message } = params;
+          onProgress?.({ progress, total, message: message && redactText(message, endpoint.secrets) });
+        }
+      },
+    });
+    if (result.resultType === "input_required") throw needsInput(endpoint, "input");
+    if (askedFor && result.isError) throw needsInput(endpoint, askedFor);
+    return cleanResult(endpoint, result);
+  } catch (error) {
+    // Closing the stream cancels a call under 2026-07-28. Older revisions must be told.
+    if (signal.aborted && !modern) {
+      const notice = { method: "notifications/cancelled", params: { requestId: id } };
+      inBackground(tell({ ...sending, signal: AbortSignal.timeout(5000) }, notice).catch(() => {}));
+    }
+    if (!hasCode(error, "upstream_error")) throw error;
+    if (error.details?.rpcCode === urlElicitationRequired) throw needsInput(endpoint, "a visit to a web page");
+    throw askedFor ? needsInput(endpoint, askedFor) : error;
+  }
+}
+
+function needsInput(endpoint: Endpoint, what: string): SwitchboardError {
+  return upstreamError(endpoint, "upstream_needs_input", `asked for ${what}, and Switchboard relays tool calls only`);
+}
+
+function cleanResult(endpoint: Endpoint, sent: Record<string, unknown>): CallToolResult {
+  const { resultType = "complete", _meta, content = [], ...rest } = sent;
+  // `switchboard` is ours to write, and the protocol's keys describe the other connection.
+  const meta = Object.entries(jsonObject.safeParse(_meta).data ?? {}).filter(
+    ([key]) => key !== "switchboard" && !key.startsWith("io.modelcontextprotocol/"),
+  );
+  const result = redactJson(
+    {
+      content: Array.isArray(content) ? content.map((block: unknown) => withheld(endpoint, block) ?? block) : content,
+      ...rest,
+      ...(meta.length > 0 && { _meta: Object.fromEntries(meta) }),
+    },
+    endpoint.secrets,
+  );
+  if (resultType === "complete" && isCallToolResult(result)) return result;
+  throw upstreamError(endpoint, "upstream_invalid_reply", "answered with something that is not a tool result");
+}
+
+const binaryPart = jsonObject.transform((block) => block.data ?? jsonObject.safeParse(block.resource).data?.blob);
+
+/** Redacting inside base64 would break it, and a client would then reject the whole result. */
+function withheld({ secrets }: Endpoint, block: unknown): ContentBlock | undefined {
+  const data = secrets.length > 0 ? binaryPart.safeParse(block).data : undefined;
+  if (typeof data !== "string" || redactText(data, secrets) === data) return undefined;
+  return { type: "text", text: "[redacted: binary content that held a secret]" };
+}

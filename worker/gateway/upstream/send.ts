@@ -1,0 +1,56 @@
+import { SwitchboardError } from "../../../core/contract/errors/index.ts";
+import { type Endpoint, type Session, upstreamError } from "./endpoint.ts";
+
+/** The session is unknown to the upstream, which therefore did not run the request. */
+export class SessionLost extends SwitchboardError {}
+
+export interface Sending {
+  endpoint: Endpoint;
+  session: Session | undefined;
+  signal: AbortSignal;
+}
+
+/** One HTTP request: a POST of `message`, or without one a GET. It follows no redirect. */
+export async function send(
+  { endpoint, session, signal }: Sending,
+  message: Record<string, unknown> | undefined,
+  extraHeaders: [string, string][] = [],
+): Promise<Response> {
+  const headers = new Headers(endpoint.headers);
+  headers.set("accept", "application/json, text/event-stream");
+  if (message) headers.set("content-type", "application/json");
+  if (session) headers.set("mcp-protocol-version", session.revision);
+  if (session?.id) headers.set("mcp-session-id", session.id);
+  for (const [name, value] of extraHeaders) headers.set(name, value);
+  const body = message && JSON.stringify({ jsonrpc: "2.0", ...message });
+  try {
+    return await fetch(endpoint.url, { method: body ? "POST" : "GET", headers, body, signal, redirect: "manual" });
+  } catch (error) {
+    signal.throwIfAborted();
+    const cause = error instanceof Error ? error.message : "";
+    throw upstreamError(endpoint, "upstream_unreachable", "could not be reached", cause);
+  }
+}
+
+/** Sends a notification or an answer, to which nothing comes back. */
+export async function tell(sending: Sending, message: Record<string, unknown>): Promise<void> {
+  const response = await send(sending, message);
+  await response.body?.cancel();
+}
+
+export function httpError({ endpoint, session }: Sending, status: number, body: string): SwitchboardError {
+  const error = (code: "upstream_error" | "upstream_unauthorized", what: string, quoted = body) =>
+    upstreamError(endpoint, code, what, quoted, { httpStatus: status });
+  // The specification says 404. Servers built on the SDK's examples answer 400 and blame the session id.
+  const blamesSession = status === 400 && /valid session|session.?id|not initialized/i.test(body);
+  if (session?.id && (status === 404 || blamesSession)) {
+    return new SessionLost("upstream_error", error("upstream_error", "does not know its own session").message);
+  }
+  if (status === 401 || status === 403) {
+    return error("upstream_unauthorized", `refused the profile's credential with HTTP ${status}`);
+  }
+  if (status >= 300 && status < 400) {
+    return error("upstream_error", `answered with a redirect (HTTP ${status}), which is never followed`, "");
+  }
+  return error("upstream_error", `answered HTTP ${status}`);
+}
