@@ -11,7 +11,7 @@ import {
 /** Claude Code shows a model only an error's text and Codex only its `structuredContent`, so both hold it all. */
 export type JsonToolResult = {
   content: [{ type: "text"; text: string }];
-  structuredContent: Record<string, unknown>;
+  structuredContent?: Record<string, unknown>;
   isError?: true;
 };
 
@@ -23,10 +23,13 @@ export function jsonResult(body: Record<string, unknown>): JsonToolResult {
 export interface FailedCall {
   mandateId?: string;
   toolName?: string;
+  hasOutputSchema?: boolean;
 }
 
 export function failureResult(failure: Failure, call: FailedCall = {}): JsonToolResult {
-  return { ...jsonResult(failureBody(failure, call)), isError: true };
+  const result = jsonResult(failureBody(failure, call));
+  // The SDK's first client checks even an error's `structuredContent` against the tool's schema, and throws.
+  return call.hasOutputSchema ? { content: result.content, isError: true } : { ...result, isError: true };
 }
 
 export function failureBody(failure: Failure, call: FailedCall = {}): ToolFailure {
