@@ -5,6 +5,7 @@ const MiB = 1024 * KiB;
 export const limits = {
   request_bytes: 1 * MiB,
   gateway_request_bytes: 8 * MiB,
+  upstream_reply_bytes: 16 * MiB,
   json_depth: 64,
   page_items: 500,
   requests_per_second: 200,

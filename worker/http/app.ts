@@ -3,6 +3,7 @@ import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { Env } from "../../durable-objects/kernel/env.ts";
 import { rootKeyOf } from "../auth/keyring.ts";
 import { toFailure } from "../dispatch.ts";
+import { mcpRoute } from "../mcp/route.ts";
 import { failureResponse } from "./failure-response.ts";
 import { feedRoute } from "./feed-route.ts";
 import { openApiDocument } from "./openapi.ts";
@@ -19,6 +20,7 @@ app.get("/api/openapi.json", (http) =>
   http.body(openApiDocument(), 200, { "content-type": "application/json" }),
 );
 app.get("/api/feed", feedRoute);
+app.all("/mcp", mcpRoute);
 addOperationRoutes(app);
 
 app.notFound(() => failureResponse(new SwitchboardError("not_found").toFailure()));

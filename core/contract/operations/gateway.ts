@@ -41,6 +41,7 @@ export const gatewayOperations = {
     }),
     access: { mandate: true },
     readOnly: false,
+    carriesToolCall: true,
     route: "POST /api/mandate/calls",
     toolset: "mandate",
   }),

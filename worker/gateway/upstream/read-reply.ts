@@ -2,7 +2,6 @@ import { createParser } from "eventsource-parser";
 import { z } from "zod";
 import { limits } from "../../../core/contract/limits.ts";
 import { jsonObject } from "../../../core/contract/records/common.ts";
-import { isTooDeep } from "../../../core/json-depth.ts";
 import { type Endpoint, upstreamError } from "./endpoint.ts";
 
 const rpcMessage = z.object({
@@ -29,10 +28,15 @@ export function parseMessage(endpoint: Endpoint, text: string): RpcMessage {
     // The parser's own message quotes a piece of the text, and a piece of a secret would not be redacted.
     throw invalid("sent a reply that is not JSON");
   }
-  if (isTooDeep(value)) throw invalid(`sent a reply past the limit json_depth of ${limits.json_depth}`);
+  if (isDeeperThan(limits.json_depth, value)) throw invalid(`sent a reply past the limit json_depth of ${limits.json_depth}`);
   const message = rpcMessage.safeParse(value).data;
   if (!message) throw invalid("sent a reply that is not JSON-RPC");
   return message;
+}
+
+function isDeeperThan(depth: number, value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depth === 0 || Object.values(value).some((member) => isDeeperThan(depth - 1, member));
 }
 
 export async function readText(endpoint: Endpoint, response: Response): Promise<string> {

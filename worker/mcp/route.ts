@@ -1,0 +1,60 @@
+import {
+  INVALID_REQUEST,
+  isJSONRPCNotification,
+  localhostAllowedOrigins,
+  originValidationResponse,
+  PARSE_ERROR,
+} from "@modelcontextprotocol/server";
+import { createMcpHandler } from "agents/mcp/server";
+import { type Failure, SwitchboardError } from "../../core/contract/errors/index.ts";
+import { isJsonObject } from "../../core/parse-json.ts";
+import { toFailure } from "../dispatch.ts";
+import { failureResponse } from "../http/failure-response.ts";
+import { type Http, openContext } from "../http/open-context.ts";
+import { readJsonBody } from "../http/read-body.ts";
+import { cancelRequest, sessionHeader } from "./cancellation.ts";
+import { buildServer, type Connection } from "./server.ts";
+import { readToolsets } from "./toolsets.ts";
+
+const connections = new WeakMap<Request, Connection>();
+
+const handler = createMcpHandler(
+  ({ era, requestInfo }) => {
+    const connection = requestInfo && connections.get(requestInfo);
+    if (!connection) throw new Error("An MCP request was served without being authenticated.");
+    return buildServer(connection, era);
+  },
+  // Origins are checked below. Replies stream because Claude Code gives a plain JSON reply only 60 s.
+  { allowedOriginHostnames: "*", corsOptions: false, responseMode: "sse" },
+);
+
+export async function mcpRoute(http: Http): Promise<Response> {
+  const request = http.req.raw;
+  const url = new URL(request.url);
+  const foreign = originValidationResponse(request, [url.hostname, ...localhostAllowedOrigins()]);
+  if (foreign) return foreign;
+  try {
+    const context = await openContext(http);
+    if (request.method !== "POST") return new Response(null, { status: 405, headers: { allow: "POST" } });
+    connections.set(request, { context, toolsets: readToolsets(url) });
+    const message = await readJsonBody(request, "gateway_request_bytes");
+    if (!isJsonObject(message)) {
+      throw new SwitchboardError("invalid_input", "The request body must be one JSON-RPC message, as an object.");
+    }
+    if (message.method === "notifications/cancelled" && isJSONRPCNotification(message)) {
+      await cancelRequest(context, message.params?.requestId);
+    }
+    const response = await handler.fetch(request, { parsedBody: message });
+    if (message.method === "initialize") response.headers.set(sessionHeader, crypto.randomUUID());
+    return response;
+  } catch (error) {
+    return refusal(toFailure(error));
+  }
+}
+
+/** Reads as a failure of the REST API and as a JSON-RPC error. */
+function refusal(failure: Failure): Response {
+  const error = { code: failure.code === "invalid_json" ? PARSE_ERROR : INVALID_REQUEST, message: failure.message };
+  const body = { ...failure, jsonrpc: "2.0", id: null, error };
+  return failureResponse(body);
+}
