@@ -13,7 +13,10 @@ export function searchTools<Tool extends Searchable>(tools: Tool[], query: strin
     const name = tool.name.toLowerCase();
     if (name === asked) return Number.MAX_SAFE_INTEGER;
     const prose = `${tool.title ?? ""} ${tool.description ?? ""}`.toLowerCase();
-    return words.reduce((sum, word) => sum + (name.includes(word) ? 3 : 0) + (prose.includes(word) ? 1 : 0), 0);
+    return words.reduce(
+      (sum, word) => sum + (name.includes(word) ? 3 : 0) + (prose.includes(word) ? 1 : 0),
+      0,
+    );
   };
   return tools
     .map((tool) => ({ tool, points: score(tool) }))

@@ -17,10 +17,17 @@ program
   .parse();
 
 const { json, rounds } = program.opts<{ json?: true; rounds: number }>();
-const chosen = known.filter((name) => program.args.length === 0 || program.args.some((part) => name.includes(part)));
+const chosen = known.filter(
+  (name) => program.args.length === 0 || program.args.some((part) => name.includes(part)),
+);
 if (chosen.length === 0) program.error(`No case matches. There are: ${known.join(", ")}.`);
 
-const machine = { cpu: cpus()[0]?.model, cores: availableParallelism(), load: loadavg()[0], node: process.version };
+const machine = {
+  cpu: cpus()[0]?.model,
+  cores: availableParallelism(),
+  load: loadavg()[0],
+  node: process.version,
+};
 if (!json) console.log(`${machine.cpu}, ${machine.cores} cores, load ${machine.load}, Node ${machine.node}`);
 
 const cases = [];
@@ -28,7 +35,11 @@ for (const name of chosen) {
   const { benchCase }: { benchCase: BenchCase } = await import(`./cases/${name}.ts`);
   const closers: (() => unknown)[] = [];
   try {
-    const contenders = await measure(benchCase, await benchCase.setUp((close) => closers.push(close)), rounds);
+    const contenders = await measure(
+      benchCase,
+      await benchCase.setUp((close) => closers.push(close)),
+      rounds,
+    );
     cases.push({ name, summary: benchCase.summary, connections: benchCase.connections, contenders });
     if (!json) console.log(`\n${name}: ${benchCase.summary}\n${tabulate(contenders, benchCase.connections)}`);
   } finally {

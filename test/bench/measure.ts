@@ -13,9 +13,18 @@ export interface Figures {
 }
 
 /** Contenders take turns, each round in a new order, so that a change in the machine's load hits all alike. */
-export async function measure(benchCase: BenchCase, work: Record<string, Work>, rounds: number): Promise<Figures[]> {
+export async function measure(
+  benchCase: BenchCase,
+  work: Record<string, Work>,
+  rounds: number,
+): Promise<Figures[]> {
   const { perRound = 100, connections, targets } = benchCase;
-  const all = Object.entries(work).map(([name, run]) => ({ name, run, times: [] as number[], rates: [] as number[] }));
+  const all = Object.entries(work).map(([name, run]) => ({
+    name,
+    run,
+    times: [] as number[],
+    rates: [] as number[],
+  }));
   const inTurn = (round: number) => all.map((_, index) => all[(index + round) % all.length]!);
 
   for (const { run } of all) await timeEach(run, perRound * 3);

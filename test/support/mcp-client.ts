@@ -34,7 +34,11 @@ export interface ConnectOptions {
 }
 
 /** A real MCP client on `/mcp` of the server at `url`. For tests that run in Node. */
-export async function connectMcp(url: string, token: string, options: ConnectOptions = {}): Promise<McpClient> {
+export async function connectMcp(
+  url: string,
+  token: string,
+  options: ConnectOptions = {},
+): Promise<McpClient> {
   const { revision = "2026-07-28", query = "", headers } = options;
   const address = new URL(`/mcp${query}`, url);
   const requestInit = { headers: { authorization: `Bearer ${token}`, ...headers } };
@@ -43,11 +47,15 @@ export async function connectMcp(url: string, token: string, options: ConnectOpt
     const client = new FirstClient(info);
     const transport = new FirstTransport(address, { requestInit });
     await client.connect(transport);
-    return wrap(client, transport.protocolVersion, (params, call) => client.callTool(params, undefined, call));
+    return wrap(client, transport.protocolVersion, (params, call) =>
+      client.callTool(params, undefined, call),
+    );
   }
   const client = new Client(
     info,
-    revision === "2026-07-28" ? { versionNegotiation: { mode: "auto" } } : { supportedProtocolVersions: [revision] },
+    revision === "2026-07-28"
+      ? { versionNegotiation: { mode: "auto" } }
+      : { supportedProtocolVersions: [revision] },
   );
   await client.connect(new StreamableHTTPClientTransport(address, { requestInit }));
   return wrap(client, client.getNegotiatedProtocolVersion(), (params, call) => client.callTool(params, call));
@@ -56,7 +64,10 @@ export async function connectMcp(url: string, token: string, options: ConnectOpt
 function wrap(
   client: Client | FirstClient,
   revision: string | undefined,
-  callTool: (params: { name: string; arguments: Record<string, unknown> }, options?: CallOptions) => Promise<Sent>,
+  callTool: (
+    params: { name: string; arguments: Record<string, unknown> },
+    options?: CallOptions,
+  ) => Promise<Sent>,
 ): McpClient {
   const tools = async () => (await client.listTools()).tools;
   const call: McpClient["call"] = (name, args = {}, options) => callTool({ name, arguments: args }, options);

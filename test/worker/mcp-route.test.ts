@@ -25,10 +25,28 @@ test.each([
   ["malformed JSON", () => post('{"jsonrpc":'), 400, "invalid_json", /not valid JSON/],
   ["a body of the wrong type", () => post("42"), 400, "invalid_input", /object/],
   ["a batch", () => post(`[${list}]`), 400, "invalid_input", /one JSON-RPC message/],
-  ["an over-deep body", () => post(`{"a":${"[".repeat(99)}${"]".repeat(99)}}`), 400, "limit_exceeded", /json_depth/],
-  ["an oversized body", () => post(" ".repeat(limits.gateway_request_bytes + 1)), 413, "too_large", /gateway_request_bytes/],
+  [
+    "an over-deep body",
+    () => post(`{"a":${"[".repeat(99)}${"]".repeat(99)}}`),
+    400,
+    "limit_exceeded",
+    /json_depth/,
+  ],
+  [
+    "an oversized body",
+    () => post(" ".repeat(limits.gateway_request_bytes + 1)),
+    413,
+    "too_large",
+    /gateway_request_bytes/,
+  ],
   ["no token", () => post(list, { authorization: "" }), 401, "unauthenticated", /Bearer/],
-  ["a forged token", () => post(list, { authorization: `Bearer ${token.slice(0, -8)}AAAAAAAA` }), 401, "invalid_token", /token/],
+  [
+    "a forged token",
+    () => post(list, { authorization: `Bearer ${token.slice(0, -8)}AAAAAAAA` }),
+    401,
+    "invalid_token",
+    /token/,
+  ],
   ["an unknown toolset", () => post(list, {}, "/mcp?toolsets=mandates"), 400, "invalid_input", /"mandate"/],
 ])("/mcp refuses %s with a code and the cause", async (_, request, status, code, cause) => {
   const response = await request();

@@ -43,7 +43,9 @@ function describe(name: OperationName): Tool {
   const tool = {
     name,
     description: summary,
-    inputSchema: readOnly ? schema : { ...schema, properties: { ...schema.properties, idempotency_key: idempotencyKey } },
+    inputSchema: readOnly
+      ? schema
+      : { ...schema, properties: { ...schema.properties, idempotency_key: idempotencyKey } },
     annotations: { readOnlyHint: readOnly, openWorldHint: carriesToolCall === true },
   };
   if (!isSpecType.Tool(tool)) throw new Error(`The input of ${name} cannot describe a tool.`);

@@ -39,7 +39,10 @@ export async function mcpRoute(http: Http): Promise<Response> {
     connections.set(request, { context, toolsets: readToolsets(url) });
     const message = await readJsonBody(request, "gateway_request_bytes");
     if (!isJsonObject(message)) {
-      throw new SwitchboardError("invalid_input", "The request body must be one JSON-RPC message, as an object.");
+      throw new SwitchboardError(
+        "invalid_input",
+        "The request body must be one JSON-RPC message, as an object.",
+      );
     }
     if (message.method === "notifications/cancelled" && isJSONRPCNotification(message)) {
       await cancelRequest(context, message.params?.requestId);
@@ -54,7 +57,10 @@ export async function mcpRoute(http: Http): Promise<Response> {
 
 /** Reads as a failure of the REST API and as a JSON-RPC error. */
 function refusal(failure: Failure): Response {
-  const error = { code: failure.code === "invalid_json" ? PARSE_ERROR : INVALID_REQUEST, message: failure.message };
+  const error = {
+    code: failure.code === "invalid_json" ? PARSE_ERROR : INVALID_REQUEST,
+    message: failure.message,
+  };
   const body = { ...failure, jsonrpc: "2.0", id: null, error };
   return failureResponse(body);
 }

@@ -33,7 +33,11 @@ export function buildServer({ context, toolsets }: Connection, era: "legacy" | "
   return server;
 }
 
-async function callTool({ context, toolsets }: Connection, name: string, args: Record<string, unknown>): Promise<CallToolResult> {
+async function callTool(
+  { context, toolsets }: Connection,
+  name: string,
+  args: Record<string, unknown>,
+): Promise<CallToolResult> {
   try {
     const operation = findOwnTool(name, toolsets);
     if (!operation) throw new SwitchboardError("unknown_tool");

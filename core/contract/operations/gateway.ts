@@ -12,7 +12,11 @@ export const gatewayOperations = {
       "the `mandate_id` that you were given. Call one with mandate_call. `upstreams` names any that is failing.",
     input: z.strictObject({
       ...ownMandateRef,
-      query: z.string().max(200).optional().describe("Words to find in names and descriptions. Best match first."),
+      query: z
+        .string()
+        .max(200)
+        .optional()
+        .describe("Words to find in names and descriptions. Best match first."),
       ...paging,
     }),
     output: page(upstreamTool).extend({
@@ -46,7 +50,8 @@ export const gatewayOperations = {
     toolset: "mandate",
   }),
   profile_tools: operation({
-    summary: "Lists every tool of a registered HTTP profile, under no mandate, to help write a policy for it.",
+    summary:
+      "Lists every tool of a registered HTTP profile, under no mandate, to help write a policy for it.",
     input: z.strictObject({
       repo,
       name: label,

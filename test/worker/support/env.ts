@@ -8,5 +8,8 @@ export const origin = "http://localhost";
 
 /** Sends a request to the Worker under test. */
 export function send(path: string, init?: RequestInit) {
-  return (exports as { default: Fetcher }).default.fetch(new URL(path, origin).href, init);
+  const url = new URL(path, origin);
+  const headers = new Headers(init?.headers);
+  headers.set("host", url.host);
+  return (exports as { default: Fetcher }).default.fetch(url.href, { ...init, headers });
 }

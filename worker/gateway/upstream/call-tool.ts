@@ -45,7 +45,11 @@ export async function callTool(
       onMessage(method, params) {
         if (inputMethods.has(method)) askedFor = method;
         if (method === "notifications/tools/list_changed") call.onToolsChanged?.();
-        if (method === "notifications/progress" && params.progressToken === id && isSpecType.Progress(params)) {
+        if (
+          method === "notifications/progress" &&
+          params.progressToken === id &&
+          isSpecType.Progress(params)
+        ) {
           const { progress, total, message } = params;
           onProgress?.({ progress, total, message: message && redactText(message, endpoint.secrets) });
         }
@@ -61,13 +65,18 @@ export async function callTool(
       inBackground(tell({ ...sending, signal: AbortSignal.timeout(5000) }, notice).catch(() => {}));
     }
     if (!hasCode(error, "upstream_error")) throw error;
-    if (error.details?.rpcCode === urlElicitationRequired) throw needsInput(endpoint, "a visit to a web page");
+    if (error.details?.rpcCode === urlElicitationRequired)
+      throw needsInput(endpoint, "a visit to a web page");
     throw askedFor ? needsInput(endpoint, askedFor) : error;
   }
 }
 
 function needsInput(endpoint: Endpoint, what: string): SwitchboardError {
-  return upstreamError(endpoint, "upstream_needs_input", `asked for ${what}, and Switchboard relays tool calls only`);
+  return upstreamError(
+    endpoint,
+    "upstream_needs_input",
+    `asked for ${what}, and Switchboard relays tool calls only`,
+  );
 }
 
 function cleanResult(endpoint: Endpoint, sent: Record<string, unknown>): CallToolResult {
@@ -78,17 +87,25 @@ function cleanResult(endpoint: Endpoint, sent: Record<string, unknown>): CallToo
   );
   const result = redactJson(
     {
-      content: Array.isArray(content) ? content.map((block: unknown) => withheld(endpoint, block) ?? block) : content,
+      content: Array.isArray(content)
+        ? content.map((block: unknown) => withheld(endpoint, block) ?? block)
+        : content,
       ...rest,
       ...(meta.length > 0 && { _meta: Object.fromEntries(meta) }),
     },
     endpoint.secrets,
   );
   if (resultType === "complete" && isCallToolResult(result)) return result;
-  throw upstreamError(endpoint, "upstream_invalid_reply", "answered with something that is not a tool result");
+  throw upstreamError(
+    endpoint,
+    "upstream_invalid_reply",
+    "answered with something that is not a tool result",
+  );
 }
 
-const binaryPart = jsonObject.transform((block) => block.data ?? jsonObject.safeParse(block.resource).data?.blob);
+const binaryPart = jsonObject.transform(
+  (block) => block.data ?? jsonObject.safeParse(block.resource).data?.blob,
+);
 
 /** Redacting inside base64 would break it, and a client would then reject the whole result. */
 function withheld({ secrets }: Endpoint, block: unknown): ContentBlock | undefined {

@@ -40,7 +40,10 @@ export async function exchange(sending: Sending, request: UpstreamRequest): Prom
   );
   try {
     if (!response.ok) throw httpError(sending, response.status, await readText(endpoint, response));
-    const { result, error } = response.headers.get("content-type")?.toLowerCase().includes("text/event-stream")
+    const { result, error } = response.headers
+      .get("content-type")
+      ?.toLowerCase()
+      .includes("text/event-stream")
       ? await followStream(sending, response, { ...request, id })
       : parseMessage(endpoint, await readText(endpoint, response));
     if (error) {
@@ -63,7 +66,11 @@ const envelope = {
 };
 
 /** An older server may close a stream on purpose, and expect it to be resumed. That repeats no request. */
-async function followStream(sending: Sending, first: Response, request: UpstreamRequest): Promise<RpcMessage> {
+async function followStream(
+  sending: Sending,
+  first: Response,
+  request: UpstreamRequest,
+): Promise<RpcMessage> {
   const { endpoint, session, signal } = sending;
   const position: StreamPosition = {};
   let response = first;

@@ -28,7 +28,8 @@ export function parseMessage(endpoint: Endpoint, text: string): RpcMessage {
     // The parser's own message quotes a piece of the text, and a piece of a secret would not be redacted.
     throw invalid("sent a reply that is not JSON");
   }
-  if (isDeeperThan(limits.json_depth, value)) throw invalid(`sent a reply past the limit json_depth of ${limits.json_depth}`);
+  if (isDeeperThan(limits.json_depth, value))
+    throw invalid(`sent a reply past the limit json_depth of ${limits.json_depth}`);
   const message = rpcMessage.safeParse(value).data;
   if (!message) throw invalid("sent a reply that is not JSON-RPC");
   return message;

@@ -24,7 +24,13 @@ export async function send(
   for (const [name, value] of extraHeaders) headers.set(name, value);
   const body = message && JSON.stringify({ jsonrpc: "2.0", ...message });
   try {
-    return await fetch(endpoint.url, { method: body ? "POST" : "GET", headers, body, signal, redirect: "manual" });
+    return await fetch(endpoint.url, {
+      method: body ? "POST" : "GET",
+      headers,
+      body,
+      signal,
+      redirect: "manual",
+    });
   } catch (error) {
     signal.throwIfAborted();
     const cause = error instanceof Error ? error.message : "";
@@ -44,7 +50,10 @@ export function httpError({ endpoint, session }: Sending, status: number, body: 
   // The specification says 404. Servers built on the SDK's examples answer 400 and blame the session id.
   const blamesSession = status === 400 && /valid session|session.?id|not initialized/i.test(body);
   if (session?.id && (status === 404 || blamesSession)) {
-    return new SessionLost("upstream_error", error("upstream_error", "does not know its own session").message);
+    return new SessionLost(
+      "upstream_error",
+      error("upstream_error", "does not know its own session").message,
+    );
   }
   if (status === 401 || status === 403) {
     return error("upstream_unauthorized", `refused the profile's credential with HTTP ${status}`);
