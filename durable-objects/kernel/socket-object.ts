@@ -4,6 +4,13 @@ import { type Env, identify } from "./env.ts";
 /** Sent when a socket's credential is revoked, so that its client does not reconnect. */
 const revokedCloseCode = 4401;
 
+const expiryTagPrefix = "expires:";
+
+/** Tags a socket whose credential expires. From then on, it is closed instead of being sent anything. */
+export function expiryTag(expiresAt: string): string {
+  return expiryTagPrefix + expiresAt;
+}
+
 /** An object with hibernating sockets. Only the Worker reaches `fetch`, and it chooses the tags. */
 export abstract class SocketObject extends DurableObject<Env> {
   protected readonly workspace: string;
@@ -36,6 +43,10 @@ export abstract class SocketObject extends DurableObject<Env> {
   }
 
   protected sendTo(socket: WebSocket, message: unknown): void {
-    if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
+    if (socket.readyState !== WebSocket.OPEN) return;
+    const expiry = this.ctx.getTags(socket).find((tag) => tag.startsWith(expiryTagPrefix));
+    if (expiry && Date.parse(expiry.slice(expiryTagPrefix.length)) <= Date.now()) {
+      socket.close(revokedCloseCode, "credential_revoked");
+    } else socket.send(JSON.stringify(message));
   }
 }

@@ -109,6 +109,15 @@ CREATE TABLE `harnesses` (
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `harnesses_name` ON `harnesses` (`workspace`,`folded_name`);--> statement-breakpoint
+CREATE TABLE `sign_in_links` (
+	`digest` text PRIMARY KEY NOT NULL,
+	`workspace` text NOT NULL,
+	`person_id` text NOT NULL,
+	`made_by` text NOT NULL,
+	`next` text NOT NULL,
+	`expires_at` text NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE `people` (
 	`workspace` text NOT NULL,
 	`id` text NOT NULL,

@@ -5,6 +5,7 @@ import type { Env } from "../../durable-objects/kernel/env.ts";
 import { Snapshot } from "../snapshot.ts";
 import { standingCredential } from "./credentials.ts";
 import { rootKeyOf } from "./keyring.ts";
+import { readSessionCookie, requireOwnOrigin } from "./session-cookie.ts";
 import { tokenPrefix, verifyToken } from "./tokens.ts";
 
 export const anonymous: Principal = { kind: "anonymous", workspace: "", id: "anonymous", name: "anonymous" };
@@ -17,10 +18,20 @@ function rootPrincipal(request: Request): Principal {
   return { kind: "root", workspace, id: "root", name: "root key" };
 }
 
+/** The cookie is sent whichever page asks, so it counts only from this site's own. */
+export async function authenticateBrowser(env: Env, request: Request): Promise<Principal> {
+  const token = readSessionCookie(request);
+  if (!token) throw new SwitchboardError("unauthenticated");
+  requireOwnOrigin(request);
+  const { kind, workspace, id } = await verifyToken(env, token);
+  if (kind !== "session") throw new SwitchboardError("invalid_token", "The cookie holds no browser session.");
+  return standingCredential(new Snapshot(env, workspace), id);
+}
+
 /** A mandate token is only verified here: its tree says, at each use, whether the mandate still stands. */
 export async function authenticate(env: Env, request: Request): Promise<Principal> {
   const header = request.headers.get("authorization");
-  if (!header) throw new SwitchboardError("unauthenticated");
+  if (!header) return authenticateBrowser(env, request);
   const token = /^Bearer +(\S.*)$/i.exec(header)?.[1];
   if (!token)
     throw new SwitchboardError("unauthenticated", "The Authorization header must be `Bearer TOKEN`.");

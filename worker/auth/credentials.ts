@@ -3,6 +3,7 @@ import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { Principal } from "../../core/contract/principal.ts";
 import { isoTime } from "../../core/duration.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
+import { expiryTag } from "../../durable-objects/kernel/socket-object.ts";
 import { type Snapshot, snapshotSource } from "../snapshot.ts";
 import { credentials } from "./d1-tables.ts";
 
@@ -28,4 +29,10 @@ export async function standingCredential(snapshot: Snapshot, id: string): Promis
 /** Tags a socket with its credential, so that revoking the credential can close it. */
 export function credentialTag(id: string): string {
   return `credential:${id}`;
+}
+
+/** For a socket that a browser session may hold, since a session also ends by itself. */
+export async function expiryTags(snapshot: Snapshot, id: string): Promise<string[]> {
+  const expiresAt = (await snapshot.read(credentialSource, id))?.expiresAt;
+  return expiresAt ? [expiryTag(expiresAt)] : [];
 }

@@ -1,4 +1,10 @@
 import type { sessionOperations } from "../../core/contract/operations/session.ts";
 import type { Handlers } from "../context.ts";
+import { createSignInLink } from "../sessions/links.ts";
+import { endSession, listSessions } from "../sessions/sessions.ts";
 
-export const sessionHandlers: Handlers<typeof sessionOperations> = {};
+export const sessionHandlers: Handlers<typeof sessionOperations> = {
+  sign_in_link_create: createSignInLink,
+  session_list: listSessions,
+  session_end: endSession,
+};

@@ -1,0 +1,29 @@
+import { createClient } from "../../../core/contract/client.ts";
+import { origin, send } from "./env.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** Submits a link's form, as its page does. */
+export function submitLink(url: string, headers: Record<string, string> = { origin }) {
+  const link = new URL(url);
+  return send(`${link.origin}/sign-in`, {
+    method: "POST",
+    body: link.searchParams,
+    headers,
+    redirect: "manual",
+  });
+}
+
+/** A client that has only the cookie which the link gave, like a page of the web app. */
+export async function useLink(url: string) {
+  const cookie = (await submitLink(url)).headers.get("set-cookie")!.split(";")[0]!;
+  const client = createClient({
+    url: origin,
+    transport: (address, init) => send(address, { ...init, headers: { ...init.headers, cookie, origin } }),
+  });
+  return { cookie, ...client };
+}
+
+/** The workspace's owner, signed in. */
+export async function signIn({ root }: Workspace) {
+  return useLink((await root.call("sign_in_link_create", {})).url);
+}
