@@ -4,10 +4,12 @@ import { version } from "../package.json";
 import { registerBridgeCommands } from "./commands/bridge.ts";
 import { registerHarnessCommands } from "./commands/harness.ts";
 import { registerMessagingCommands } from "./commands/messaging.ts";
+import { registerServerCommands } from "./commands/server.ts";
 import { registerSessionCommands } from "./commands/session.ts";
 import { registerSetupCommands } from "./commands/setup.ts";
 
 const areas = [
+  registerServerCommands,
   registerSessionCommands,
   registerSetupCommands,
   registerBridgeCommands,

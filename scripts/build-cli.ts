@@ -7,7 +7,7 @@ const outdir = "dist/cli";
 export async function buildCli(): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
   await build({
-    entryPoints: { main: "local-cli/main.ts" },
+    entryPoints: { main: "local-cli/main.ts", runtime: "local-cli/server/runtime.ts" },
     outdir,
     bundle: true,
     splitting: true,

@@ -1,0 +1,12 @@
+import type { Command } from "commander";
+import { action } from "../action.ts";
+
+export function registerServerCommands(program: Command): void {
+  program.commandsGroup("The control plane:");
+  program
+    .command("start")
+    .description("run the control plane on this machine")
+    .option("--port <port>", "the port to listen on; 0 takes any free one", "8765")
+    .option("--host <host>", "the address to listen on", "127.0.0.1")
+    .action(action(async () => (await import("../server/start.ts")).startCommand));
+}

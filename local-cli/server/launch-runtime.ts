@@ -1,0 +1,59 @@
+import { fork } from "node:child_process";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { RuntimeOptions, RuntimeReport } from "./runtime-messages.ts";
+
+export interface Runtime {
+  /** The URL that it serves, or undefined if it was stopped first. */
+  ready: Promise<string | undefined>;
+  /** Resolves after `stop`, and rejects if the runtime ends by itself. */
+  ended: Promise<void>;
+  stop: () => void;
+}
+
+/**
+ * Runs miniflare in a child, which ends with its channel to this process. That covers every way of dying,
+ * SIGKILL included, and lets the child have a newer Node than this one.
+ */
+export function launchRuntime(options: RuntimeOptions): Runtime {
+  const child = fork(new URL("runtime.js", import.meta.url), [JSON.stringify(options)], {
+    execPath: nodeForMiniflare(),
+    execArgv: ["--disable-warning=ExperimentalWarning"],
+    // Its own process group, which workerd joins. The Worker's log goes to stderr.
+    detached: true,
+    windowsHide: true,
+    stdio: ["ignore", 2, 2, "ipc"],
+  });
+  let stopping = false;
+  let failure: SwitchboardError | undefined;
+
+  const ended = new Promise<void>((resolve, reject) => {
+    child.on("error", reject);
+    child.on("close", (code, signal) => {
+      if (stopping) return resolve();
+      const cause = `The runtime ended unexpectedly (${signal ?? `exit code ${code}`}).`;
+      reject(failure ?? new SwitchboardError("start_failed", cause, { nextActions: ["switchboard start"] }));
+    });
+  });
+  const ready = new Promise<string | undefined>((resolve, reject) => {
+    child.on("message", (report: RuntimeReport) => {
+      if (report.ok) resolve(report.url);
+      else failure = SwitchboardError.from(report);
+    });
+    ended.then(() => resolve(undefined), reject);
+  });
+  const stop = (): void => {
+    stopping = true;
+    child.kill();
+  };
+  return { ready, ended, stop };
+}
+
+/** miniflare needs Node 22.19. On an older one, the `node` package supplies its own. */
+function nodeForMiniflare(): string {
+  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
+  if (major > 22 || (major === 22 && minor >= 19)) return process.execPath;
+  const folder = dirname(createRequire(import.meta.url).resolve("node/package.json"));
+  return join(folder, "bin", process.platform === "win32" ? "node.exe" : "node");
+}

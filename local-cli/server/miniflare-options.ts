@@ -1,0 +1,61 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { convertV4MiniflareOptions, type MiniflareOptions } from "miniflare";
+import { printNotice } from "../output/print.ts";
+import { packageRoot, readWorkerConfig, workerFolder } from "./built-worker.ts";
+
+interface LocalRun {
+  stateDir: string;
+  rootKey: string;
+  /** Without it, the Worker is only at a loopback port of miniflare's choosing. */
+  socket?: { host: string; port: number };
+}
+
+const passedThrough = ["ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"];
+
+export function miniflareOptions({ stateDir, rootKey, socket }: LocalRun): MiniflareOptions {
+  const { assets, ...config } = readWorkerConfig();
+  const inherited = passedThrough.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []));
+  return convertV4MiniflareOptions({
+    name: config.name,
+    compatibilityDate: config.compatibility_date,
+    compatibilityFlags: config.compatibility_flags,
+    modulesRoot: workerFolder,
+    modules: modules(),
+    bindings: {
+      ...config.vars,
+      ...Object.fromEntries(inherited),
+      SWITCHBOARD_ROOT_KEY: rootKey,
+      SWITCHBOARD_ALLOW_LOOPBACK: "true",
+    },
+    d1Databases: Object.fromEntries(config.d1_databases.map((d1) => [d1.binding, d1.database_name])),
+    durableObjects: Object.fromEntries(
+      config.durable_objects.bindings.map((it) => [it.name, { className: it.class_name, useSQLite: true }]),
+    ),
+    assets: assets && {
+      directory: join(packageRoot, assets.directory),
+      binding: assets.binding,
+      run_worker_first: assets.run_worker_first,
+      routerConfig: { has_user_worker: true },
+      assetConfig: { html_handling: assets.html_handling, not_found_handling: assets.not_found_handling },
+    },
+    resourcePersistencePath: stateDir,
+    host: "127.0.0.1",
+    port: 0,
+    // A direct socket skips miniflare's entry worker, and keeps its development routes off our port.
+    unsafeDirectSockets: socket && [socket],
+    // Otherwise miniflare fetches a sample `request.cf` from Cloudflare.
+    cf: false,
+    logRequests: false,
+    handleStructuredLogs: ({ message }) => printNotice(message),
+  });
+}
+
+/** The entry first, then the object migrations that it imports as text. */
+function modules(): { type: "ESModule" | "Text"; path: string }[] {
+  const texts = readdirSync(workerFolder).filter((name) => name.endsWith(".sql"));
+  return [
+    { type: "ESModule", path: join(workerFolder, "index.js") },
+    ...texts.map((name) => ({ type: "Text" as const, path: join(workerFolder, name) })),
+  ];
+}

@@ -1,0 +1,12 @@
+import type { Failure } from "../../core/contract/errors/index.ts";
+
+/** What `switchboard start` passes to the runtime process. */
+export interface RuntimeOptions {
+  configDir: string;
+  host: string;
+  /** 0 takes any free port. */
+  port: number;
+}
+
+/** The runtime's one answer: where it serves, or why it does not. */
+export type RuntimeReport = { ok: true; url: string } | Failure;

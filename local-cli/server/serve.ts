@@ -1,0 +1,40 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Miniflare } from "miniflare";
+import { claimPort, localUrl } from "./address.ts";
+import { applyMigrations, migrationNames } from "./apply-migrations.ts";
+import { ensureKey, ensureRootKey, saveConnection, storedKey } from "./local-keys.ts";
+import { miniflareOptions } from "./miniflare-options.ts";
+import type { RuntimeOptions } from "./runtime-messages.ts";
+import { lockState } from "./state-lock.ts";
+
+/** Starts the built Worker on the state in `configDir`, and returns its URL. */
+export async function serve({ configDir, host, port: wantedPort }: RuntimeOptions): Promise<string> {
+  // Everything written from here on, workerd's databases included, is for this account alone.
+  process.umask(0o077);
+  mkdirSync(configDir, { recursive: true });
+  lockState(configDir);
+  const { port, release } = await claimPort(host, wantedPort);
+  const url = localUrl(host, port);
+  const stateDir = join(configDir, "state");
+  const rootKey = ensureRootKey(configDir, stateDir);
+
+  // Whoever sees the port answer may use the CLI at once, so the tables and the key come first, in private.
+  const marker = join(stateDir, "migrated");
+  const migrations = migrationNames().join("\n");
+  let token = storedKey(configDir);
+  if (!token || !existsSync(marker) || readFileSync(marker, "utf8") !== migrations) {
+    const unlisted = new Miniflare(miniflareOptions({ stateDir, rootKey }));
+    await applyMigrations(unlisted);
+    token = await ensureKey((await unlisted.ready).origin, rootKey, token);
+    await unlisted.dispose();
+    writeFileSync(marker, migrations);
+  }
+  saveConnection(configDir, { url, token });
+
+  await release();
+  await new Miniflare(miniflareOptions({ stateDir, rootKey, socket: { host, port } })).ready;
+  const working = await ensureKey(url, rootKey, token);
+  if (working !== token) saveConnection(configDir, { url, token: working });
+  return url;
+}

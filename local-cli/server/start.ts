@@ -1,0 +1,50 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import type { Context } from "../context.ts";
+import { fields, paragraphs } from "../output/layout.ts";
+import { printJson, printNotice, printText } from "../output/print.ts";
+import { isLoopback } from "./address.ts";
+import { launchRuntime } from "./launch-runtime.ts";
+
+interface StartOptions {
+  port: string;
+  host: string;
+}
+
+export async function startCommand(context: Context, options: StartOptions): Promise<void> {
+  if (!/^\d{1,5}$/.test(options.port) || Number(options.port) > 65_535) {
+    throw new SwitchboardError("invalid_command", `--port must be from 0 to 65535, not "${options.port}".`);
+  }
+  outliveTheTerminal();
+  const runtime = launchRuntime({ configDir: context.configDir, host: options.host, port: +options.port });
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, runtime.stop);
+
+  const url = await runtime.ready;
+  if (url) announce(context, url, options.host);
+  await runtime.ended;
+}
+
+/** Under nohup, a service manager or a closed pipe, losing the output is no reason to stop serving. */
+function outliveTheTerminal(): void {
+  if (process.stdout.isTTY) return;
+  process.on("SIGHUP", () => {});
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.removeAllListeners("error").on("error", () => {});
+  }
+}
+
+function announce({ json, configDir }: Context, url: string, host: string): void {
+  if (!isLoopback(host)) {
+    printNotice(`warning: listening on ${host} over plain HTTP. Beyond a trusted network, put TLS in front.`);
+  }
+  if (json) return printJson({ ok: true, url, configDir, pid: process.pid });
+  const flagOnly = process.argv.some((word) => word.startsWith("--config-dir"));
+  printText(
+    paragraphs(
+      `Switchboard is running at ${url}`,
+      fields({ MCP: `${url}/mcp`, API: `${url}/api/openapi.json`, State: configDir }),
+      flagOnly && `For other commands: ${shellLine("export", `SWITCHBOARD_CONFIG_DIR=${configDir}`)}`,
+      "Run `switchboard status` in a repo to see what is next. Ctrl-C stops the server.",
+    ),
+  );
+}
