@@ -19,9 +19,10 @@ interface Wiring {
   timers: Timer[];
 }
 
-function asResult<Value>(run: () => Value): Result<Value> {
+function asResult<Value>(run: () => Value | SwitchboardError): Result<Value> {
   try {
-    return { ok: true, value: run() };
+    const value = run();
+    return value instanceof SwitchboardError ? value.toFailure() : { ok: true, value };
   } catch (error) {
     if (error instanceof SwitchboardError) return error.toFailure();
     throw error;
@@ -53,20 +54,24 @@ export abstract class KernelObject extends SocketObject {
 
   /**
    * Runs `run` in one transaction, after any timers that are due. A thrown `SwitchboardError` undoes it
-   * and comes back as a value. To refuse and still record that, return the refusal instead.
+   * and comes back as a value. To refuse and still commit, as an audited refusal does, return the error.
    */
-  protected async command<Value>(call: Call, run: (tx: Tx) => Value): Promise<Result<Value>> {
+  protected async command<Value>(
+    call: Call,
+    run: (tx: Tx) => Value | SwitchboardError,
+  ): Promise<Result<Value>> {
     const now = Date.now();
     const urgent = this.#fireTimers(now);
     let replayed = false;
-    const result = asResult(() =>
+    const result = asResult<Value>(() =>
       this.#transact(call.actor, now, urgent, (tx) => {
         const replay = call.idempotency && findReplay<Value>(tx, call.idempotency);
         replayed = !!replay;
         if (replay) return replay.value;
         if (now > (call.validUntil ?? Infinity)) throw new SwitchboardError("snapshot_stale");
         const value = run(tx);
-        if (call.idempotency) storeReplay(tx, call.idempotency, value);
+        if (call.idempotency && !(value instanceof SwitchboardError))
+          storeReplay(tx, call.idempotency, value);
         return value;
       }),
     );

@@ -22,7 +22,6 @@ export function findReplay<Value>({ db, now }: Reader, call: Idempotency): { val
 
 export function storeReplay({ db, now }: Reader, call: Idempotency, value: unknown): void {
   db.delete(replays).where(lte(replays.expiresAt, now)).run();
-  db.insert(replays)
-    .values({ ...call, result: JSON.stringify({ value }), expiresAt: now + replayWindowMs })
-    .run();
+  const row = { ...call, result: JSON.stringify({ value }), expiresAt: now + replayWindowMs };
+  db.insert(replays).values(row).onConflictDoUpdate({ target: replays.key, set: row }).run();
 }

@@ -1,9 +1,141 @@
+import type { Result } from "../../core/contract/errors/index.ts";
+import type { Actor } from "../../core/contract/records/common.ts";
+import type { Decision } from "../../core/contract/records/decision.ts";
+import type { CallEnd } from "../../core/contract/records/log-entry.ts";
+import type { ApprovalRequest, Mandate, MissingSecretRef } from "../../core/contract/records/mandate.ts";
+import { type Answer, viewRequest } from "../../core/mandates/approval.ts";
+import type { AuthorityRequest } from "../../core/mandates/authority-request.ts";
+import type { Handoff, Revocation } from "../../core/mandates/close.ts";
+import type { ChildRequest, MandateDraft } from "../../core/mandates/grant.ts";
+import type { Renewal } from "../../core/mandates/lease.ts";
+import { closedError } from "../../core/mandates/status.ts";
 import migrations from "../../migrations/mandate-tree/migrations.js";
+import { indexDecision } from "../kernel/decision-index.ts";
 import type { Env } from "../kernel/env.ts";
 import { KernelObject } from "../kernel/kernel-object.ts";
+import { findReplay, storeReplay } from "../kernel/replays.ts";
+import type { Call, Idempotency } from "../kernel/transaction.ts";
+import { type Admission, type Admitted, admit, recordEnd, recordLocalEnd } from "./admission.ts";
+import { decideRequest, proposeMandate, requestAuthority, withdrawRequest } from "./approvals.ts";
+import { indexMandate, indexRequest } from "./indexes.ts";
+import { createMandate, delegateMandate, handOffMandate, renewMandate, revokeMandate } from "./lifecycle.ts";
+import { loadMandate, mandateExpiry } from "./mandate-store.ts";
+import { loadRequest, requestExpiry } from "./request-store.ts";
+import {
+  type MandateView,
+  type Standing,
+  type TreeView,
+  describeMandate,
+  describeStanding,
+  describeTree,
+  findUidById,
+} from "./views.ts";
 
+/** An admission as a repeat of its idempotency key sees it: whose it was, and the result if there is one yet. */
+export type Ticket = Admitted & { attempt: string; result?: Record<string, unknown> };
+
+/** One root mandate with everything below it. It is named by the root's uid. */
 export class MandateTree extends KernelObject {
   constructor(state: DurableObjectState, env: Env) {
-    super(state, env, { migrations, deliveries: [], timers: [] });
+    super(state, env, {
+      migrations,
+      deliveries: [indexMandate, indexRequest, indexDecision],
+      timers: [mandateExpiry, requestExpiry],
+    });
+  }
+
+  create(call: Call, draft: MandateDraft): Promise<Result<Mandate>> {
+    return this.command(call, (tx) => createMandate(tx, draft));
+  }
+
+  propose(call: Call, draft: MandateDraft, reason: string, ttlMs: number): Promise<Result<ApprovalRequest>> {
+    return this.command(call, (tx) => proposeMandate(tx, draft, reason, ttlMs));
+  }
+
+  delegate(call: Call, parentUid: string, uid: string, input: ChildRequest): Promise<Result<Mandate>> {
+    return this.command(call, (tx) => delegateMandate(tx, parentUid, uid, input));
+  }
+
+  renew(call: Call, uid: string, renewal: Renewal): Promise<Result<Mandate>> {
+    return this.command(call, (tx) => renewMandate(tx, uid, renewal));
+  }
+
+  handOff(call: Call, uid: string, input: Handoff, missing: MissingSecretRef[]): Promise<Result<Mandate>> {
+    return this.command(call, (tx) => handOffMandate(tx, uid, input, missing));
+  }
+
+  revoke(call: Call, uid: string, revocation: Revocation): Promise<Result<ReturnType<typeof revokeMandate>>> {
+    return this.command(call, (tx) => revokeMandate(tx, uid, revocation));
+  }
+
+  /** Audits that the mandate's token is about to be handed out. */
+  issueToken(call: Call, uid: string): Promise<Result<null>> {
+    return this.command(call, (tx) => {
+      const mandate = loadMandate(tx, tx.actor, uid);
+      if (mandate.handoffState !== "open") throw closedError(mandate);
+      tx.record({ type: "mandate.token_issued", subject: uid, payload: { mandateId: mandate.id } });
+      return null;
+    });
+  }
+
+  request(call: Call, uid: string, input: AuthorityRequest, ttlMs: number): Promise<Result<ApprovalRequest>> {
+    return this.command(call, (tx) => requestAuthority(tx, uid, input, ttlMs));
+  }
+
+  decide(call: Call, id: string, answer: Answer): Promise<Result<Decision>> {
+    return this.command(call, (tx) => decideRequest(tx, id, answer));
+  }
+
+  withdraw(call: Call, id: string, note?: string): Promise<Result<ApprovalRequest>> {
+    return this.command(call, (tx) => withdrawRequest(tx, id, note));
+  }
+
+  admit(call: Call, admission: Admission, attempt: string): Promise<Result<Ticket>> {
+    return this.command<Ticket>(call, (tx) => {
+      const outcome = admit(tx, admission);
+      return "callId" in outcome ? { ...outcome, attempt } : outcome;
+    });
+  }
+
+  /** Records the end of a call that the Worker made. With an idempotency key, repeats then get `ticket`. */
+  finish({ actor, idempotency }: Call, ticket: Ticket, end: CallEnd): Promise<Result<void>> {
+    return this.command({ actor }, (tx) => {
+      recordEnd(tx, ticket.callId, end);
+      if (idempotency) storeReplay(tx, idempotency, ticket);
+    });
+  }
+
+  finishLocal(call: Call, callId: string, end: CallEnd): Promise<Result<void>> {
+    return this.command(call, (tx) => recordLocalEnd(tx, callId, end));
+  }
+
+  hasReplay(idempotency: Idempotency): Promise<Result<boolean>> {
+    return this.query((reader) => findReplay(reader, idempotency) !== undefined);
+  }
+
+  describe(caller: Actor, uid: string): Promise<Result<MandateView>> {
+    return this.query((reader) => describeMandate(reader, caller, uid));
+  }
+
+  describeTree(caller: Actor, uid: string): Promise<Result<TreeView>> {
+    return this.query((reader) => describeTree(reader, caller, uid));
+  }
+
+  describeStanding(caller: Actor, uid: string): Promise<Result<Standing>> {
+    return this.query((reader) => describeStanding(reader, caller, uid));
+  }
+
+  describeRequest(
+    caller: Actor,
+    id: string,
+  ): Promise<Result<{ request: ApprovalRequest; draft: MandateDraft | null }>> {
+    return this.query((reader) => {
+      const { request, draft } = loadRequest(reader, caller, id);
+      return { request: viewRequest(request, reader.now), draft };
+    });
+  }
+
+  findUid(caller: Actor, id: string): Promise<Result<string>> {
+    return this.query((reader) => findUidById(reader, caller, id));
   }
 }

@@ -1,3 +1,43 @@
-import { index, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { StoredRequest } from "../../core/mandates/approval.ts";
+import type { MandateDraft } from "../../core/mandates/grant.ts";
+import type { StoredMandate } from "../../core/mandates/status.ts";
 
-export const mandates = sqliteTable("mandates", { uid: text().primaryKey() }, (t) => [index("m").on(t.uid)]);
+export const mandates = sqliteTable(
+  "mandates",
+  {
+    /** Counts up from 1, so the highest is the size of the tree. */
+    position: integer().primaryKey(),
+    uid: text().notNull().unique(),
+    id: text().notNull(),
+    /** Its parent, or the mandate that asked a person for it. */
+    holderUid: text(),
+    mandate: text({ mode: "json" }).$type<StoredMandate>().notNull(),
+  },
+  (table) => [index("mandates_holder").on(table.holderUid), index("mandates_id").on(table.id)],
+);
+
+export const requests = sqliteTable(
+  "requests",
+  {
+    position: integer().primaryKey(),
+    id: text().notNull().unique(),
+    mandateUid: text().notNull(),
+    /** The hash of its arguments; `*` once it is widened. */
+    binding: text().notNull(),
+    state: text({ enum: ["pending", "usable", "over"] }).notNull(),
+    request: text({ mode: "json" }).$type<StoredRequest>().notNull(),
+    /** What approving a `grant` makes. */
+    draft: text({ mode: "json" }).$type<MandateDraft>(),
+  },
+  (table) => [
+    index("requests_state").on(table.mandateUid, table.state),
+    index("requests_binding").on(table.mandateUid, table.binding),
+  ],
+);
+
+/** Calls that a local process was admitted to make, until it reports their end. */
+export const localCalls = sqliteTable("local_calls", {
+  id: text().primaryKey(),
+  mandateUid: text().notNull(),
+});

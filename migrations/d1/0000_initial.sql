@@ -53,6 +53,39 @@ CREATE TABLE `decisions` (
 --> statement-breakpoint
 CREATE INDEX `decisions_queue` ON `decisions` (`workspace`,`status`,`created_at`,`id`);--> statement-breakpoint
 CREATE INDEX `decisions_history` ON `decisions` (`workspace`,`created_at`,`id`);--> statement-breakpoint
+CREATE TABLE `mandates` (
+	`workspace` text NOT NULL,
+	`uid` text NOT NULL,
+	`id` text NOT NULL,
+	`repo` text NOT NULL,
+	`checkout` text NOT NULL,
+	`is_root` integer NOT NULL,
+	`is_open` integer NOT NULL,
+	`created_at` text NOT NULL,
+	`expires_at` text NOT NULL,
+	`version` integer NOT NULL,
+	`mandate` text NOT NULL,
+	PRIMARY KEY(`workspace`, `uid`)
+);
+--> statement-breakpoint
+CREATE INDEX `mandates_id` ON `mandates` (`workspace`,`id`,`created_at`,`uid`);--> statement-breakpoint
+CREATE INDEX `mandates_repo` ON `mandates` (`workspace`,`repo`,`created_at`,`uid`);--> statement-breakpoint
+CREATE INDEX `mandates_age` ON `mandates` (`workspace`,`created_at`,`uid`);--> statement-breakpoint
+CREATE TABLE `approval_requests` (
+	`workspace` text NOT NULL,
+	`id` text NOT NULL,
+	`mandate_uid` text NOT NULL,
+	`repo` text NOT NULL,
+	`status` text NOT NULL,
+	`created_at` text NOT NULL,
+	`expires_at` text NOT NULL,
+	`version` integer NOT NULL,
+	`request` text NOT NULL,
+	PRIMARY KEY(`workspace`, `id`)
+);
+--> statement-breakpoint
+CREATE INDEX `approval_requests_mandate` ON `approval_requests` (`workspace`,`mandate_uid`,`created_at`,`id`);--> statement-breakpoint
+CREATE INDEX `approval_requests_repo` ON `approval_requests` (`workspace`,`repo`,`created_at`,`id`);--> statement-breakpoint
 CREATE TABLE `credentials` (
 	`workspace` text NOT NULL,
 	`id` text NOT NULL,
@@ -109,6 +142,35 @@ CREATE TABLE `harnesses` (
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `harnesses_name` ON `harnesses` (`workspace`,`folded_name`);--> statement-breakpoint
+CREATE TABLE `mandate_names` (
+	`workspace` text NOT NULL,
+	`repo` text NOT NULL,
+	`checkout` text NOT NULL,
+	`id` text NOT NULL,
+	`uid` text NOT NULL,
+	`reserved_until` integer NOT NULL,
+	PRIMARY KEY(`workspace`, `repo`, `checkout`, `id`)
+);
+--> statement-breakpoint
+CREATE TABLE `profiles` (
+	`workspace` text NOT NULL,
+	`repo` text NOT NULL,
+	`name` text NOT NULL,
+	`namespace` text NOT NULL,
+	`revision` text NOT NULL,
+	`definition` text NOT NULL,
+	`updated_at` text NOT NULL,
+	PRIMARY KEY(`workspace`, `repo`, `name`)
+);
+--> statement-breakpoint
+CREATE TABLE `secrets` (
+	`workspace` text NOT NULL,
+	`ref` text NOT NULL,
+	`ciphertext` text NOT NULL,
+	`updated_at` text NOT NULL,
+	PRIMARY KEY(`workspace`, `ref`)
+);
+--> statement-breakpoint
 CREATE TABLE `sign_in_links` (
 	`digest` text PRIMARY KEY NOT NULL,
 	`workspace` text NOT NULL,

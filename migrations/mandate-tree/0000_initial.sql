@@ -40,8 +40,32 @@ CREATE TABLE `timers` (
 );
 --> statement-breakpoint
 CREATE INDEX `timers_due` ON `timers` (`due_at`);--> statement-breakpoint
-CREATE TABLE `mandates` (
-	`uid` text PRIMARY KEY NOT NULL
+CREATE TABLE `local_calls` (
+	`id` text PRIMARY KEY NOT NULL,
+	`mandate_uid` text NOT NULL
 );
 --> statement-breakpoint
-CREATE INDEX `m` ON `mandates` (`uid`);
+CREATE TABLE `mandates` (
+	`position` integer PRIMARY KEY NOT NULL,
+	`uid` text NOT NULL,
+	`id` text NOT NULL,
+	`holder_uid` text,
+	`mandate` text NOT NULL
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `mandates_uid_unique` ON `mandates` (`uid`);--> statement-breakpoint
+CREATE INDEX `mandates_holder` ON `mandates` (`holder_uid`);--> statement-breakpoint
+CREATE INDEX `mandates_id` ON `mandates` (`id`);--> statement-breakpoint
+CREATE TABLE `requests` (
+	`position` integer PRIMARY KEY NOT NULL,
+	`id` text NOT NULL,
+	`mandate_uid` text NOT NULL,
+	`binding` text NOT NULL,
+	`state` text NOT NULL,
+	`request` text NOT NULL,
+	`draft` text
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `requests_id_unique` ON `requests` (`id`);--> statement-breakpoint
+CREATE INDEX `requests_state` ON `requests` (`mandate_uid`,`state`);--> statement-breakpoint
+CREATE INDEX `requests_binding` ON `requests` (`mandate_uid`,`binding`);

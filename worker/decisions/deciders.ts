@@ -1,4 +1,5 @@
+import { decideRequest } from "../mandates/decide-request.ts";
 import type { Decider } from "./decider.ts";
 
 /** By the part of a decision's id before its first dot. */
-export const deciders = new Map<string, Decider>([]);
+export const deciders = new Map<string, Decider>([["a", decideRequest]]);

@@ -1,22 +1,29 @@
 import type { operations } from "../../core/contract/operations/index.ts";
 import type { Handlers } from "../context.ts";
+import { approvalHandlers } from "./approvals.ts";
 import { auditHandlers } from "./audit.ts";
+import { callHandlers } from "./calls.ts";
 import { decisionHandlers } from "./decisions.ts";
 import { definitionHandlers } from "./definition.ts";
 import { gatewayHandlers } from "./gateway.ts";
+import { mandateHandlers } from "./mandates.ts";
 import { messagingHandlers } from "./messaging.ts";
+import { profileHandlers } from "./profiles.ts";
 import { reviewHandlers } from "./review.ts";
 import { runHandlers } from "./run.ts";
 import { schemaHandlers } from "./schema.ts";
 import { sessionHandlers } from "./session.ts";
 import { workspaceHandlers } from "./workspace.ts";
 
-// @ts-expect-error The handlers of mandates and profiles are not written yet.
 export const handlers: Handlers<typeof operations> = {
   ...workspaceHandlers,
   ...sessionHandlers,
   ...auditHandlers,
   ...decisionHandlers,
+  ...profileHandlers,
+  ...mandateHandlers,
+  ...approvalHandlers,
+  ...callHandlers,
   ...gatewayHandlers,
   ...schemaHandlers,
   ...messagingHandlers,

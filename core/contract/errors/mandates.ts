@@ -32,6 +32,10 @@ export const mandateErrors = {
   approval_required: { status: 403, message: "A person must approve this first." },
   approval_denied: { status: 403, message: "A person denied this request." },
   approval_expired: { status: 403, message: "The request expired before it was answered or used." },
+  profile_changed: {
+    status: 409,
+    message: "The profile was changed meanwhile. Nothing was sent; try again.",
+  },
   call_not_found: { status: 404, message: "No open call has that id." },
   profile_not_found: { status: 404, message: "No such profile.", nextActions: ["switchboard profiles push"] },
   namespace_collision: { status: 409, message: "Two profiles would share one namespace." },

@@ -48,3 +48,5 @@ export const logEntry = z.object({
   prevHash: z.string(),
 });
 export type LogEntry = z.infer<typeof logEntry>;
+
+export type CallEnd = z.infer<z.ZodObject<typeof callEnd>>;

@@ -136,6 +136,8 @@ export const approvalRequest = z.object({
   decisionReason: z.string().optional(),
   usedAt: timestamp.optional(),
   withdrawnAt: timestamp.optional(),
+  withdrawnBy: actor.optional(),
+  withdrawalReason: z.string().optional(),
   grantedMandateUid: z.string().optional().describe("The mandate that an approved `grant` made."),
   runtimeStatus: approvalStatus,
 });

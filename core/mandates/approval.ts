@@ -1,0 +1,152 @@
+import { alreadyDecided } from "../already-decided.ts";
+import { SwitchboardError } from "../contract/errors/index.ts";
+import type { ArgsOf } from "../contract/operations/index.ts";
+import type { Actor } from "../contract/records/common.ts";
+import type { Decision } from "../contract/records/decision.ts";
+import type { ApprovalRequest, Gate } from "../contract/records/mandate.ts";
+import { isoTime } from "../duration.ts";
+import type { MandateDraft } from "./grant.ts";
+
+export type StoredRequest = Omit<ApprovalRequest, "runtimeStatus">;
+
+export type Ask = Pick<
+  StoredRequest,
+  "kind" | "toolName" | "arguments" | "argumentsHash" | "profileRevision"
+> & {
+  gate: Gate;
+};
+
+export type Answer = Omit<ArgsOf<"decision_decide">, "id">;
+
+export function openRequest(
+  id: string,
+  asker: MandateDraft,
+  { gate, ...ask }: Ask,
+  now: number,
+  until: number,
+): StoredRequest {
+  const { mandateUid, parentMandateId, parentMandateUid, delegatedBy, delegationPath, delegationUids } =
+    asker;
+  const { agentRole, task, repo, repoPath, branch } = asker;
+  return {
+    version: 1,
+    id,
+    mandateId: asker.id,
+    mandateUid,
+    ...(parentMandateUid && {
+      parentMandateId,
+      parentMandateUid,
+      delegatedBy,
+      delegationPath,
+      delegationUids,
+    }),
+    agentRole,
+    task,
+    repo,
+    repoPath,
+    branch,
+    ...ask,
+    approvalGateId: gate.id,
+    approvalGatePattern: gate.toolPattern,
+    approvalGateReason: gate.reason,
+    approvalGateRisk: gate.risk,
+    approvalGateLabels: gate.labels,
+    scope: "once",
+    status: "pending",
+    createdAt: isoTime(now),
+    expiresAt: isoTime(until),
+  };
+}
+
+export function viewRequest(request: StoredRequest, now: number): ApprovalRequest {
+  const expired = request.status !== "stale" && Date.parse(request.expiresAt) <= now;
+  return { ...request, runtimeStatus: expired ? "expired" : request.status };
+}
+
+/** Whether it still waits for an answer, or can still let a call through. */
+export function isOpen(request: StoredRequest, now: number): boolean {
+  const { runtimeStatus, kind } = viewRequest(request, now);
+  return runtimeStatus === "pending" || (runtimeStatus === "approved" && kind === "tool_call");
+}
+
+/** An approval covers the profile's revision and the whole arguments; once widened, the gate that asked. */
+export function covers(request: StoredRequest, ask: Omit<Ask, "arguments">): boolean {
+  if (request.kind !== ask.kind || request.toolName !== ask.toolName) return false;
+  if (request.profileRevision !== ask.profileRevision) return false;
+  if (request.scope === "tool") return request.approvalGatePattern === ask.gate.toolPattern;
+  return request.argumentsHash === ask.argumentsHash;
+}
+
+export function use(request: StoredRequest, now: number): StoredRequest {
+  return request.scope === "tool" ? request : { ...request, status: "stale", usedAt: isoTime(now) };
+}
+
+export function decide(request: StoredRequest, answer: Answer, by: Actor, now: number): StoredRequest {
+  const widens = answer.verdict === "approve" && answer.scope === "tool";
+  if (widens && request.kind !== "tool_call") {
+    throw new SwitchboardError("invalid_input", "scope: Only a tool call's approval can be widened.");
+  }
+  const { runtimeStatus } = viewRequest(request, now);
+  const widensLater = widens && runtimeStatus === "approved" && request.scope === "once";
+  if (runtimeStatus !== "pending" && !widensLater) throw alreadyDecided(toDecision(request, now));
+  return {
+    ...request,
+    status: answer.verdict === "approve" ? "approved" : "denied",
+    scope: widens ? "tool" : "once",
+    decidedAt: isoTime(now),
+    decidedBy: by,
+    decisionReason: answer.note || undefined,
+  };
+}
+
+export function withdraw(
+  request: StoredRequest,
+  by: Actor,
+  note: string | undefined,
+  now: number,
+): StoredRequest {
+  if (!isOpen(request, now)) throw alreadyDecided(toDecision(request, now));
+  return { ...request, status: "stale", withdrawnAt: isoTime(now), withdrawnBy: by, withdrawalReason: note };
+}
+
+function decisionStatusOf(request: StoredRequest, now: number): Decision["status"] {
+  if (request.withdrawnAt) return "withdrawn";
+  if (request.status === "stale") return "approved";
+  return request.status === "pending" && !isOpen(request, now) ? "expired" : request.status;
+}
+
+function titleOf({ kind, toolName, mandateId, arguments: { lease } }: StoredRequest): string {
+  if (kind === "tool_call") return toolName;
+  return kind === "renewal"
+    ? `Renew ${mandateId} for ${String(lease)}`
+    : `Grant a new mandate for ${String(lease)}`;
+}
+
+export function toDecision(request: StoredRequest, now: number): Decision {
+  return {
+    id: request.id,
+    kind: request.kind,
+    status: decisionStatusOf(request, now),
+    title: titleOf(request),
+    requested_by: `${request.agentRole} (${request.mandateId})`,
+    subject: request.mandateUid,
+    rule: request.approvalGatePattern,
+    risk: request.approvalGateRisk ?? null,
+    detail: {
+      tool: request.toolName,
+      arguments: request.arguments,
+      reason: request.approvalGateReason ?? null,
+      labels: request.approvalGateLabels ?? [],
+      mandate_id: request.mandateId,
+      repo: request.repo,
+      branch: request.branch,
+      scope: request.scope,
+      used_at: request.usedAt ?? null,
+    },
+    created_at: request.createdAt,
+    expires_at: request.expiresAt,
+    decided_at: request.withdrawnAt ?? request.decidedAt ?? null,
+    decided_by: request.withdrawnBy ?? request.decidedBy ?? null,
+    note: request.withdrawalReason ?? request.decisionReason ?? null,
+  };
+}

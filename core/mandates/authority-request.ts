@@ -1,0 +1,84 @@
+import { SwitchboardError } from "../contract/errors/index.ts";
+import type { ArgsOf } from "../contract/operations/index.ts";
+import { digestJson } from "../digest.ts";
+import type { Ask } from "./approval.ts";
+import { type MandateDraft, checkedMandateId } from "./grant.ts";
+import { buildPolicy } from "./policy.ts";
+import type { StoredMandate } from "./status.ts";
+
+export type AuthorityRequest = Omit<ArgsOf<"mandate_request">, "mandate_id" | "repo" | "checkout">;
+
+/** The agent's own reason is among the arguments. The gate's reason is ours, so a person can trust it. */
+function toAsk(kind: "renewal" | "grant", shown: Record<string, unknown>, terms: unknown): Ask {
+  const gate =
+    kind === "renewal"
+      ? ({
+          id: kind,
+          toolPattern: kind,
+          risk: "medium",
+          reason: "Only a person gives an agent more time",
+        } as const)
+      : ({
+          id: kind,
+          toolPattern: kind,
+          risk: "high",
+          reason: "Only a person gives an agent new authority",
+        } as const);
+  return { kind, toolName: "mandate_request", arguments: shown, argumentsHash: digestJson(terms), gate };
+}
+
+export function askRenewal(lease: string, reason: string): Ask {
+  return toAsk("renewal", { lease, reason }, { lease });
+}
+
+export function askGrant(draft: MandateDraft, reason: string): Ask {
+  const { task, agentRole, repo, worktreePath, branch, childBranches, profiles, lease } = draft;
+  const terms = {
+    task,
+    agent_role: agentRole,
+    repo,
+    worktree: worktreePath,
+    branch,
+    ...(childBranches && { child_branches: childBranches }),
+    profiles,
+    lease,
+    // An empty list allows every tool, which a person should not have to know.
+    allow: draft.allowedTools.length > 0 ? draft.allowedTools : ["*"],
+    deny: draft.deniedTools,
+    gates: draft.approvalGates,
+  };
+  return toAsk("grant", { ...terms, reason }, terms);
+}
+
+export function refuseRenewalWithPolicy({ profiles, allow, deny, gates }: AuthorityRequest): void {
+  if (!profiles && allow.length + deny.length + gates.length === 0) return;
+  throw new SwitchboardError(
+    "invalid_input",
+    "A renewal changes only the lease. For other tools, ask for a grant.",
+  );
+}
+
+/** A new root in the asker's place, which the asker will hold. Its id ends like its uid, so it is free. */
+export function draftRequestedGrant(
+  mandateUid: string,
+  asker: StoredMandate,
+  input: AuthorityRequest,
+): MandateDraft {
+  const { repo, checkout, repoPath, worktreePath, branch, agentRole } = asker;
+  const task = input.task ?? asker.task;
+  return {
+    id: `${checkedMandateId(task, "mandate_create_failed")}-${mandateUid.slice(-6)}`,
+    mandateUid,
+    task,
+    requestedByUid: asker.mandateUid,
+    repo,
+    checkout,
+    repoPath,
+    worktreePath,
+    branch,
+    agentRole,
+    ...buildPolicy(input.profiles ?? asker.profiles, input),
+    lease: input.lease,
+    authoritySource: { type: "manual", ref: `requested by ${asker.id}` },
+  };
+}

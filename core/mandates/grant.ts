@@ -1,0 +1,122 @@
+import { enforceLimit } from "../contract/enforce-limit.ts";
+import { type ErrorCode, SwitchboardError } from "../contract/errors/index.ts";
+import type { ArgsOf } from "../contract/operations/index.ts";
+import type { Actor } from "../contract/records/common.ts";
+import { durationMs, isoTime } from "../duration.ts";
+import { matchesGlob } from "./glob.ts";
+import { mandateIdOf } from "./mandate-id.ts";
+import { buildPolicy, narrowPolicy, policyHash } from "./policy.ts";
+import type { StoredMandate } from "./status.ts";
+
+type Granted =
+  | "version"
+  | "createdAt"
+  | "expiresAt"
+  | "grantedBy"
+  | "policyHash"
+  | "leaseEvents"
+  | "handoffState";
+
+/** A mandate that has been checked and whose lease has not begun. */
+export type MandateDraft = Omit<StoredMandate, Granted>;
+
+export type ChildRequest = Omit<ArgsOf<"mandate_delegate">, "parent_id">;
+
+export function checkedMandateId(task: string, code: ErrorCode): string {
+  const id = mandateIdOf(task);
+  if (id) return id;
+  throw new SwitchboardError(code, `The task ${JSON.stringify(task)} has no a-z or 0-9 to make an id from.`);
+}
+
+export function draftRoot(mandateUid: string, input: ArgsOf<"mandate_create">): MandateDraft {
+  const repoPath = input.repo_path ?? input.repo;
+  return {
+    id: checkedMandateId(input.task, "mandate_create_failed"),
+    mandateUid,
+    task: input.task,
+    repo: input.repo,
+    checkout: input.checkout,
+    repoPath,
+    worktreePath: input.worktree_path ?? repoPath,
+    branch: input.branch,
+    ...(input.child_branches?.length && { childBranches: input.child_branches }),
+    agentRole: input.agent_role,
+    ...buildPolicy(input.profiles, input),
+    lease: input.lease,
+    ...(input.actor && { createdBy: input.actor }),
+    authoritySource: input.source,
+  };
+}
+
+function widens(cause: string): SwitchboardError {
+  return new SwitchboardError("child_mandate_create_failed", cause);
+}
+
+type Place = Pick<MandateDraft, "checkout" | "repoPath" | "worktreePath" | "branch" | "childBranches">;
+
+/** A child that moves to another branch or worktree does not pass that freedom on. */
+function placeChild(parent: StoredMandate, input: ChildRequest): Place {
+  if (input.repo !== undefined && input.repo !== parent.repo) {
+    throw widens(`The parent is for the repo ${parent.repo}, not ${input.repo}.`);
+  }
+  const { checkout = parent.checkout, branch = parent.branch } = input;
+  const worktreePath = input.worktree_path ?? parent.worktreePath;
+  const place = { checkout, branch, worktreePath, repoPath: input.repo_path ?? parent.repoPath };
+  const sameCheckout = worktreePath === parent.worktreePath && [checkout, ""].includes(parent.checkout);
+  const { childBranches } = parent;
+  if (sameCheckout && branch === parent.branch) return { ...place, ...(childBranches && { childBranches }) };
+  if (childBranches?.some((glob) => matchesGlob(glob, branch))) return place;
+  const elsewhere = childBranches
+    ? `and permits children elsewhere only on ${childBranches.join(", ")}`
+    : "and was not granted with --child-branches";
+  throw widens(`The parent is bound to the branch ${parent.branch} in ${parent.worktreePath}, ${elsewhere}.`);
+}
+
+export function draftChild(
+  mandateUid: string,
+  parent: StoredMandate,
+  input: ChildRequest,
+  now: number,
+): MandateDraft {
+  const id = checkedMandateId(input.task, "child_mandate_create_failed");
+  const ancestors = parent.delegationUids ?? [parent.mandateUid];
+  enforceLimit("delegation_depth", ancestors.length, "The child's depth");
+  if (now + durationMs(input.lease) > Date.parse(parent.expiresAt)) {
+    const minutes = Math.floor((Date.parse(parent.expiresAt) - now) / 60_000);
+    throw widens(`A lease of ${input.lease} would outlive the parent, which has ${minutes}m left.`);
+  }
+  return {
+    id,
+    mandateUid,
+    task: input.task,
+    parentMandateId: parent.id,
+    parentMandateUid: parent.mandateUid,
+    delegatedBy: input.delegated_by ?? parent.id,
+    delegationPath: [...(parent.delegationPath ?? [parent.id]), id],
+    delegationUids: [...ancestors, mandateUid],
+    maxLeaseExpiresAt: parent.expiresAt,
+    repo: parent.repo,
+    ...placeChild(parent, input),
+    agentRole: input.agent_role ?? parent.agentRole,
+    ...narrowPolicy(parent, input.profiles ?? parent.profiles, input),
+    lease: input.lease,
+    ...(input.actor && { createdBy: input.actor }),
+    authoritySource: { type: "parent", ref: parent.id },
+  };
+}
+
+/** Starts a draft's lease. */
+export function grant(draft: MandateDraft, grantedBy: Actor, now: number): StoredMandate {
+  const { lease, createdBy } = draft;
+  const [at, expiresAt] = [isoTime(now), isoTime(now + durationMs(lease))];
+  return {
+    version: 1,
+    ...draft,
+    createdAt: at,
+    expiresAt,
+    grantedBy,
+    policyHash: policyHash(draft),
+    leaseEvents: [{ type: "created", at, lease, expiresAt, ...(createdBy && { actor: createdBy }) }],
+    handoffState: "open",
+  };
+}

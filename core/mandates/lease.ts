@@ -1,0 +1,39 @@
+import { SwitchboardError } from "../contract/errors/index.ts";
+import { durationMs, isoTime } from "../duration.ts";
+import { type StoredMandate, statusOf } from "./status.ts";
+
+export interface Renewal {
+  lease: string;
+  actor?: string;
+}
+
+/** The lease then ends `lease` from now, which may be sooner than before. */
+export function renew(
+  mandate: StoredMandate,
+  parent: StoredMandate | undefined,
+  { lease, actor }: Renewal,
+  now: number,
+): StoredMandate {
+  if (statusOf(mandate, now) === "closed") {
+    throw new SwitchboardError("mandate_renew_failed", `The mandate ${mandate.id} is closed, and stays so.`);
+  }
+  const end = now + durationMs(lease);
+  if (parent && end > Date.parse(parent.expiresAt)) {
+    const message = `A lease of ${lease} would outlive the parent ${parent.id}, whose lease ends at ${parent.expiresAt}.`;
+    const enough = `${Math.ceil(durationMs(lease) / 60_000) + 5}m`;
+    const nextActions = [`switchboard mandate renew ${parent.mandateUid} --lease ${enough}`];
+    throw new SwitchboardError("mandate_renew_failed", message, { nextActions });
+  }
+  const expiresAt = isoTime(end);
+  const event = { type: "renewed", at: isoTime(now), lease, expiresAt, ...(actor && { actor }) } as const;
+  return { ...mandate, lease, expiresAt, leaseEvents: [...mandate.leaseEvents, event] };
+}
+
+/** A child under its parent's new expiry: cut short if need be, and never lengthened. */
+export function fitUnder(child: StoredMandate, ceiling: string): StoredMandate {
+  return {
+    ...child,
+    maxLeaseExpiresAt: ceiling,
+    expiresAt: child.expiresAt < ceiling ? child.expiresAt : ceiling,
+  };
+}

@@ -1,0 +1,107 @@
+import { LRUCache } from "lru-cache";
+import { SwitchboardError } from "../contract/errors/index.ts";
+import { isJsonObject } from "../parse-json.ts";
+import { globCovers, matchesGlob } from "./glob.ts";
+
+interface ArgumentTest {
+  path: string;
+  negated: boolean;
+  glob: string;
+}
+
+/** `NAME` or `NAME(path=glob, path!=glob)`. */
+export interface Pattern {
+  name: string;
+  tests: ArgumentTest[];
+}
+
+/** `doubt` goes against the caller: it matches a deny or a gate, and fails an allow. */
+export type Match = "yes" | "no" | "doubt";
+
+const testForm = /^([\w$@-]+(?:\.[\w$@-]+)*)\s*(!?=)(.*)$/s;
+/** A comma starts a new test only when a test follows, so a glob may hold commas. */
+const testBreak = /,\s*(?=[\w$@.-]+\s*!?=)/;
+
+const parsed = new LRUCache<string, Pattern>({ max: 20_000 });
+
+function invalid(text: string, cause: string): SwitchboardError {
+  const form = "Write NAME or NAME(path=glob, path!=glob).";
+  return new SwitchboardError("invalid_pattern", `The pattern ${JSON.stringify(text)} ${cause}. ${form}`);
+}
+
+function parse(text: string): Pattern {
+  const open = text.indexOf("(");
+  const name = (open < 0 ? text : text.slice(0, open)).trim();
+  if (name === "") throw invalid(text, "has no tool name");
+  if (name.includes(")")) throw invalid(text, "has a ) with no (");
+  if (open < 0) return { name, tests: [] };
+  if (!text.endsWith(")")) throw invalid(text, "does not end with )");
+  const tests = text
+    .slice(open + 1, -1)
+    .split(testBreak)
+    .map((part) => {
+      const [, path, operator, rest = ""] = testForm.exec(part.trim()) ?? [];
+      const glob = rest.trim();
+      if (!path) throw invalid(text, `has ${JSON.stringify(part)} where a test belongs`);
+      if (glob.startsWith("=")) throw invalid(text, `has ${operator}= where ${operator} belongs`);
+      if (/^(["']).*\1$/s.test(glob))
+        throw invalid(text, "quotes a value, and quotes would be matched as text");
+      return { path, negated: operator === "!=", glob };
+    });
+  return { name, tests };
+}
+
+export function parsePattern(text: string): Pattern {
+  const pattern = parsed.get(text) ?? parse(text);
+  parsed.set(text, pattern);
+  return pattern;
+}
+
+/** Upper case first, so that letters such as ſ and K fold the way that lenient parsers fold them. */
+function fold(text: string): string {
+  return text.toUpperCase().toLowerCase();
+}
+
+/** The scalar at `path`, as text. A key with a twin in other letter case has none: an upstream may read either. */
+function scalarAt(args: unknown, path: string): string | undefined {
+  let value = args;
+  for (const key of path.split(".")) {
+    if (Array.isArray(value)) value = /^\d+$/.test(key) ? value[Number(key)] : undefined;
+    else if (!isJsonObject(value) || !Object.hasOwn(value, key)) return undefined;
+    else if (Object.keys(value).some((other) => other !== key && fold(other) === fold(key))) return undefined;
+    else value = value[key];
+  }
+  if (typeof value === "number" || typeof value === "boolean") return String(value);
+  return typeof value === "string" ? value : undefined;
+}
+
+function runTest({ path, negated, glob }: ArgumentTest, args: unknown): Match {
+  const value = scalarAt(args, path);
+  if (value === undefined) return "doubt";
+  if (matchesGlob(glob, value)) return negated ? "no" : "yes";
+  if (matchesGlob(fold(glob), fold(value))) return "doubt";
+  return negated ? "yes" : "no";
+}
+
+export function matchesName({ name }: Pattern, names: readonly string[]): boolean {
+  return names.some((candidate) => matchesGlob(name, candidate));
+}
+
+export function matchCall(pattern: Pattern, names: readonly string[], args: unknown): Match {
+  if (!matchesName(pattern, names)) return "no";
+  const results = pattern.tests.map((test) => runTest(test, args));
+  if (results.includes("no")) return "no";
+  return results.includes("doubt") ? "doubt" : "yes";
+}
+
+/** Whether `wide`, as an allow, permits every call that `narrow` does. */
+export function patternCovers(wide: Pattern, narrow: Pattern): boolean {
+  const implies = (own: ArgumentTest, needed: ArgumentTest): boolean =>
+    own.path === needed.path &&
+    own.negated === needed.negated &&
+    (own.negated ? globCovers(own.glob, needed.glob) : globCovers(needed.glob, own.glob));
+  return (
+    globCovers(wide.name, narrow.name) &&
+    wide.tests.every((needed) => narrow.tests.some((own) => implies(own, needed)))
+  );
+}

@@ -1,0 +1,105 @@
+import { enforceLimit } from "../contract/enforce-limit.ts";
+import { SwitchboardError } from "../contract/errors/index.ts";
+import type { Gate, GateInput, Policy } from "../contract/records/mandate.ts";
+import { sha256Hex } from "../digest.ts";
+import { commandPrefix } from "./command-call.ts";
+import { parsePattern, patternCovers } from "./pattern.ts";
+
+export interface PolicyRequest {
+  allow: string[];
+  deny: string[];
+  gates: GateInput[];
+}
+
+function distinct(texts: string[]): string[] {
+  return [...new Set(texts.map((text) => text.trim()))].filter(Boolean);
+}
+
+export function checkedPatterns(texts: string[]): string[] {
+  const patterns = distinct(texts);
+  enforceLimit("patterns_per_list", patterns.length, "The number of patterns");
+  for (const pattern of patterns) parsePattern(pattern);
+  return patterns;
+}
+
+function checkedLabels(labels: string[]): string[] {
+  const lowered = distinct(labels.map((label) => label.toLowerCase()));
+  const odd = lowered.find((label) => !/^[a-z0-9][a-z0-9_.:-]*$/.test(label));
+  if (odd === undefined) return lowered;
+  const form = "starts with a letter or digit and may also hold _ . : -";
+  throw new SwitchboardError(
+    "invalid_approval_gate_options",
+    `The label ${JSON.stringify(odd)} is not valid: a label ${form}`,
+  );
+}
+
+/** Appends gates to `inherited`, numbered on from them. Of two with one pattern the first is kept. */
+export function numberGates(requested: GateInput[], inherited: Gate[] = [], prefix = "gate"): Gate[] {
+  const gates = new Map(inherited.map((gate) => [gate.toolPattern, gate]));
+  for (const { toolPattern: text, reason, risk, labels = [] } of requested) {
+    const toolPattern = text.trim();
+    parsePattern(toolPattern);
+    if (gates.has(toolPattern)) continue;
+    const id = `${prefix}-${gates.size + 1}`;
+    const kept = checkedLabels(labels);
+    gates.set(toolPattern, {
+      id,
+      toolPattern,
+      ...(reason && { reason }),
+      ...(risk && { risk }),
+      ...(kept.length > 0 && { labels: kept }),
+    });
+  }
+  enforceLimit("patterns_per_list", gates.size, "The number of gates");
+  return [...gates.values()];
+}
+
+export function buildPolicy(profiles: string[], { allow, deny, gates }: PolicyRequest): Policy {
+  return {
+    profiles: distinct(profiles),
+    allowedTools: checkedPatterns(allow),
+    deniedTools: checkedPatterns(deny),
+    approvalGates: numberGates(gates),
+  };
+}
+
+function isWithin(parent: Policy, text: string): boolean {
+  const isCommand = text.startsWith(commandPrefix);
+  if (parent.allowedTools.length === 0) return !isCommand;
+  const eligible = parent.allowedTools.filter((wide) => !isCommand || wide.startsWith(commandPrefix));
+  return eligible.some((wide) => patternCovers(parsePattern(wide), parsePattern(text)));
+}
+
+/** A child's whole policy: its parent's, narrowed by the request. */
+export function narrowPolicy(parent: Policy, profiles: string[], request: PolicyRequest): Policy {
+  const own = buildPolicy(profiles, request);
+  const widens = (cause: string): SwitchboardError =>
+    new SwitchboardError("child_mandate_create_failed", cause);
+
+  const profile = own.profiles.find((name) => !parent.profiles.includes(name));
+  if (profile) throw widens(`The parent does not have the profile ${profile}.`);
+  const allowed = own.allowedTools.find((text) => !isWithin(parent, text));
+  if (allowed) throw widens(`${allowed} is not within the tools that the parent allows.`);
+  const inherited = new Set(parent.approvalGates.map((gate) => gate.toolPattern));
+  const repeated = own.approvalGates.find((gate) => inherited.has(gate.toolPattern));
+  if (repeated) throw widens(`The gate on ${repeated.toolPattern} is inherited and cannot be redefined.`);
+
+  return {
+    profiles: own.profiles,
+    allowedTools: own.allowedTools.length > 0 ? own.allowedTools : parent.allowedTools,
+    deniedTools: checkedPatterns([...parent.deniedTools, ...own.deniedTools]),
+    approvalGates: numberGates(request.gates, parent.approvalGates),
+  };
+}
+
+/** Harnesses compare this value, so the order of its keys and lists is fixed. */
+export function policyHash({ profiles, allowedTools, deniedTools, approvalGates: gates }: Policy): string {
+  const approvalGates = gates.map(({ id, toolPattern, reason = null, risk = null, labels = [] }) => ({
+    id,
+    toolPattern,
+    reason,
+    risk,
+    labels,
+  }));
+  return `sha256:${sha256Hex(JSON.stringify({ profiles, allowedTools, deniedTools, approvalGates }))}`;
+}

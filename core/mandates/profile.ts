@@ -1,0 +1,78 @@
+import type { MissingSecretRef } from "../contract/records/mandate.ts";
+import type { Profile, ProfileDefinition } from "../contract/records/profile.ts";
+import { digestJson } from "../digest.ts";
+import { checkedPatterns, numberGates } from "./policy.ts";
+import type { Restrictions } from "./tool-access.ts";
+
+/** Empty when the text has no letter or digit that a tool's name can hold. */
+export function toNamespace(text: string): string {
+  return text
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "_")
+    .replace(/^_|_$/g, "");
+}
+
+export function namespaceOf(name: string, definition: ProfileDefinition): string {
+  return toNamespace(definition.namespace ?? name);
+}
+
+export function profileRevision(definition: ProfileDefinition): string {
+  return digestJson(definition).slice(0, 16);
+}
+
+export function guardrailsOf({ guardrails }: ProfileDefinition): Restrictions {
+  return {
+    deniedTools: checkedPatterns(guardrails?.deny ?? []),
+    approvalGates: numberGates(guardrails?.gates ?? [], [], "guardrail"),
+  };
+}
+
+type Values = Record<string, string | { secretRef: string }>;
+
+/** The variables of a local process: a stdio upstream gets its own, and `run` gets those and `run.env`. */
+export function variablesOf({ upstream, run }: ProfileDefinition, purpose: "upstream" | "run"): Values {
+  return { ...(upstream?.type === "stdio" && upstream.env), ...(purpose === "run" && run?.env) };
+}
+
+export interface SecretUse {
+  ref: string;
+  /** The variable or header that it fills. */
+  name: string;
+}
+
+function usesIn(values: Values): SecretUse[] {
+  return Object.entries(values).flatMap(([name, value]) =>
+    typeof value === "string" ? [] : [{ name, ref: value.secretRef }],
+  );
+}
+
+/** The secrets that a profile needs for one purpose, or for any. */
+export function secretUses(definition: ProfileDefinition, purpose?: "upstream" | "run"): SecretUse[] {
+  if (!purpose) return [...secretUses(definition, "upstream"), ...usesIn(definition.run?.env ?? {})];
+  const { upstream } = definition;
+  const headers = purpose === "upstream" && upstream?.type === "http" ? upstream.headers : undefined;
+  return [...usesIn(headers ?? {}), ...usesIn(variablesOf(definition, purpose))];
+}
+
+export function findMissingSecrets(
+  profiles: Pick<Profile, "name" | "definition">[],
+  stored: { has(ref: string): boolean },
+  purpose?: "upstream" | "run",
+): MissingSecretRef[] {
+  const uses = profiles.flatMap(({ name, definition }) =>
+    secretUses(definition, purpose).map((use) => ({ ...use, profile: name })),
+  );
+  const missing = uses.filter((use) => !stored.has(use.ref));
+  return [...new Set(missing.map((use) => use.ref))].map((ref) => {
+    const own = missing.filter((use) => use.ref === ref);
+    return {
+      ref,
+      profiles: [...new Set(own.map((use) => use.profile))],
+      envNames: [...new Set(own.map((use) => use.name))],
+      status: "missing",
+      message: `secret "${ref}" is not set`,
+    };
+  });
+}

@@ -1,0 +1,36 @@
+import { SwitchboardError } from "../contract/errors/index.ts";
+import type { Mandate } from "../contract/records/mandate.ts";
+
+/** A mandate as it is kept. Its status depends on the time, so it is worked out at each read. */
+export type StoredMandate = Omit<Mandate, "runtimeStatus">;
+
+export function statusOf(mandate: StoredMandate, now: number): Mandate["runtimeStatus"] {
+  if (mandate.handoffState !== "open") return "closed";
+  return Date.parse(mandate.expiresAt) <= now ? "expired" : "active";
+}
+
+export function viewMandate(mandate: StoredMandate, now: number): Mandate {
+  return { ...mandate, runtimeStatus: statusOf(mandate, now) };
+}
+
+function about({ id, mandateUid }: StoredMandate): Record<string, unknown> {
+  return { mandateId: id, mandateUid };
+}
+
+export function closedError(mandate: StoredMandate): SwitchboardError {
+  const how = mandate.revokedAt ? "revoked" : `handed off as ${mandate.handoffState}`;
+  const message = `The mandate ${mandate.id} was ${how}. Stop, and report what you did and what is left.`;
+  return new SwitchboardError("mandate_closed", message, { details: about(mandate) });
+}
+
+/** Why nothing may be done under this mandate, if so. `lineage` runs from the root to the mandate itself. */
+export function findLapse(lineage: StoredMandate[], now: number): SwitchboardError | undefined {
+  const closed = lineage.findLast((mandate) => statusOf(mandate, now) === "closed");
+  if (closed) return closedError(closed);
+  const expired = lineage.filter((mandate) => statusOf(mandate, now) === "expired");
+  const own = expired.at(-1);
+  if (!own) return undefined;
+  const message = `The mandate ${own.id} expired at ${own.expiresAt}. Ask a person for more time with mandate_request.`;
+  const nextActions = expired.map(({ id, lease }) => `switchboard mandate renew ${id} --lease ${lease}`);
+  return new SwitchboardError("mandate_expired", message, { nextActions, details: about(own) });
+}

@@ -1,0 +1,86 @@
+import { formatId, parseId, spellId } from "../../core/contract/ids.ts";
+import type { Decision } from "../../core/contract/records/decision.ts";
+import type { ApprovalRequest } from "../../core/contract/records/mandate.ts";
+import {
+  type Answer,
+  type Ask,
+  type StoredRequest,
+  decide,
+  openRequest,
+  toDecision,
+  viewRequest,
+  withdraw,
+} from "../../core/mandates/approval.ts";
+import {
+  type AuthorityRequest,
+  askGrant,
+  askRenewal,
+  draftRequestedGrant,
+  refuseRenewalWithPolicy,
+} from "../../core/mandates/authority-request.ts";
+import type { MandateDraft } from "../../core/mandates/grant.ts";
+import { closedError } from "../../core/mandates/status.ts";
+import type { Tx } from "../kernel/transaction.ts";
+import { createMandate, renewMandate } from "./lifecycle.ts";
+import { loadMandate } from "./mandate-store.ts";
+import { findCovering, findRequest, insertRequest, loadRequest, updateRequest } from "./request-store.ts";
+
+/** An id in this tree, with a random last part. */
+function newId(tx: Tx, prefix: string, length: number): string {
+  const tree = parseId(tx.objectId)?.object ?? "";
+  return formatId(prefix, tree, spellId(crypto.getRandomValues(new Uint8Array(length))));
+}
+
+export function addRequest(
+  tx: Tx,
+  asker: MandateDraft,
+  ask: Ask,
+  until: number,
+  draft?: MandateDraft,
+): StoredRequest {
+  let id = newId(tx, "a", 5);
+  while (findRequest(tx, id)) id = newId(tx, "a", 5);
+  const request = openRequest(id, asker, ask, tx.now, until);
+  insertRequest(tx, request, draft);
+  return request;
+}
+
+/** Asking again for the same terms gives the request that is already pending. */
+export function requestAuthority(
+  tx: Tx,
+  uid: string,
+  input: AuthorityRequest,
+  ttlMs: number,
+): ApprovalRequest {
+  const asker = loadMandate(tx, tx.actor, uid);
+  if (asker.handoffState !== "open") throw closedError(asker);
+  if (input.kind === "renewal") refuseRenewalWithPolicy(input);
+  const draft = input.kind === "grant" ? draftRequestedGrant(newId(tx, "m", 8), asker, input) : undefined;
+  const ask = draft ? askGrant(draft, input.reason) : askRenewal(input.lease, input.reason);
+  return viewRequest(findCovering(tx, uid, ask) ?? addRequest(tx, asker, ask, tx.now + ttlMs, draft), tx.now);
+}
+
+/** Holds a root mandate back until a person approves it. The tree has no mandate until then. */
+export function proposeMandate(tx: Tx, draft: MandateDraft, reason: string, ttlMs: number): ApprovalRequest {
+  return viewRequest(addRequest(tx, draft, askGrant(draft, reason), tx.now + ttlMs, draft), tx.now);
+}
+
+/** A renewal or a grant takes effect in the transaction that approves it, or the approval fails. */
+export function decideRequest(tx: Tx, id: string, answer: Answer): Decision {
+  const { request, draft } = loadRequest(tx, tx.actor, id);
+  const decided = decide(request, answer, tx.actor, tx.now);
+  const approved = decided.status === "approved";
+  if (approved && draft) decided.grantedMandateUid = draft.mandateUid;
+  updateRequest(tx, decided, approved ? "approval.approved" : "approval.denied");
+  if (approved && draft) createMandate(tx, draft);
+  if (approved && request.kind === "renewal") {
+    renewMandate(tx, request.mandateUid, { lease: String(request.arguments.lease), actor: tx.actor.name });
+  }
+  return toDecision(decided, tx.now);
+}
+
+export function withdrawRequest(tx: Tx, id: string, note: string | undefined): ApprovalRequest {
+  const withdrawn = withdraw(loadRequest(tx, tx.actor, id).request, tx.actor, note, tx.now);
+  updateRequest(tx, withdrawn, "approval.withdrawn");
+  return viewRequest(withdrawn, tx.now);
+}

@@ -1,0 +1,46 @@
+import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { StoredRequest } from "../../core/mandates/approval.ts";
+import type { StoredMandate } from "../../core/mandates/status.ts";
+
+export const mandateIndex = sqliteTable(
+  "mandates",
+  {
+    workspace: text().notNull(),
+    uid: text().notNull(),
+    id: text().notNull(),
+    repo: text().notNull(),
+    checkout: text().notNull(),
+    isRoot: integer({ mode: "boolean" }).notNull(),
+    isOpen: integer({ mode: "boolean" }).notNull(),
+    createdAt: text().notNull(),
+    expiresAt: text().notNull(),
+    version: integer().notNull(),
+    mandate: text({ mode: "json" }).$type<StoredMandate>().notNull(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.workspace, table.uid] }),
+    index("mandates_id").on(table.workspace, table.id, table.createdAt, table.uid),
+    index("mandates_repo").on(table.workspace, table.repo, table.createdAt, table.uid),
+    index("mandates_age").on(table.workspace, table.createdAt, table.uid),
+  ],
+);
+
+export const requestIndex = sqliteTable(
+  "approval_requests",
+  {
+    workspace: text().notNull(),
+    id: text().notNull(),
+    mandateUid: text().notNull(),
+    repo: text().notNull(),
+    status: text().notNull(),
+    createdAt: text().notNull(),
+    expiresAt: text().notNull(),
+    version: integer().notNull(),
+    request: text({ mode: "json" }).$type<StoredRequest>().notNull(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.workspace, table.id] }),
+    index("approval_requests_mandate").on(table.workspace, table.mandateUid, table.createdAt, table.id),
+    index("approval_requests_repo").on(table.workspace, table.repo, table.createdAt, table.id),
+  ],
+);

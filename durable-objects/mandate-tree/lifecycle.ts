@@ -1,0 +1,118 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { Mandate, MissingSecretRef } from "../../core/contract/records/mandate.ts";
+import { withdraw } from "../../core/mandates/approval.ts";
+import { type Handoff, type Revocation, handOff, revoke } from "../../core/mandates/close.ts";
+import { type ChildRequest, type MandateDraft, draftChild, grant } from "../../core/mandates/grant.ts";
+import { type Renewal, fitUnder, renew } from "../../core/mandates/lease.ts";
+import { type StoredMandate, closedError, findLapse, viewMandate } from "../../core/mandates/status.ts";
+import type { Tx } from "../kernel/transaction.ts";
+import {
+  findMandate,
+  heldBy,
+  insertMandate,
+  lineageOf,
+  loadMandate,
+  subtreeOf,
+  updateMandate,
+} from "./mandate-store.ts";
+import { openRequestsOf, updateRequest } from "./request-store.ts";
+
+const isOpen = (mandate: StoredMandate): boolean => mandate.handoffState === "open";
+
+export function createMandate(tx: Tx, draft: MandateDraft): Mandate {
+  const mandate = grant(draft, tx.actor, tx.now);
+  insertMandate(tx, mandate);
+  return viewMandate(mandate, tx.now);
+}
+
+export function delegateMandate(tx: Tx, parentUid: string, uid: string, input: ChildRequest): Mandate {
+  const parent = loadMandate(tx, tx.actor, parentUid);
+  const lapse = findLapse(lineageOf(tx, parent), tx.now);
+  if (lapse && tx.actor.kind === "mandate") throw lapse;
+  if (lapse)
+    throw new SwitchboardError(
+      "mandate_not_found",
+      `No active parent is named ${parent.id}. ${lapse.message}`,
+      lapse,
+    );
+  return createMandate(tx, draftChild(uid, parent, input, tx.now));
+}
+
+/** Carries a new expiry down: to the mandate's requests for calls, and to its children. */
+function passDownExpiry(tx: Tx, { mandateUid, expiresAt }: StoredMandate): void {
+  for (const request of openRequestsOf(tx, mandateUid)) {
+    if (request.kind !== "tool_call" || request.expiresAt <= expiresAt) continue;
+    updateRequest(tx, { ...request, expiresAt }, "approval.shortened");
+  }
+  for (const child of heldBy(tx.db, mandateUid)) {
+    if (!isOpen(child) || !child.parentMandateUid) continue;
+    const fitted = fitUnder(child, expiresAt);
+    const shortened = fitted.expiresAt !== child.expiresAt;
+    const payload = { expiresAt: fitted.expiresAt, maxLeaseExpiresAt: expiresAt };
+    updateMandate(tx, fitted, shortened ? "mandate.shortened" : "mandate.ceiling_moved", payload);
+    if (shortened) passDownExpiry(tx, fitted);
+  }
+}
+
+export function renewMandate(tx: Tx, uid: string, renewal: Renewal): Mandate {
+  const mandate = loadMandate(tx, tx.actor, uid);
+  if (tx.actor.kind === "mandate") {
+    if (!isOpen(mandate)) throw closedError(mandate);
+    // What a person granted has no parent to bound it, so only a person may lengthen it.
+    if (uid === tx.actor.id || !mandate.parentMandateUid) {
+      throw new SwitchboardError("forbidden", "A mandate token cannot renew its own authority.", {
+        nextActions: ["Ask a person, with the tool mandate_request."],
+      });
+    }
+  }
+  const renewed = renew(mandate, findMandate(tx, mandate.parentMandateUid), renewal, tx.now);
+  updateMandate(tx, renewed, "mandate.renewed", { ...renewal, expiresAt: renewed.expiresAt });
+  passDownExpiry(tx, renewed);
+  return viewMandate(renewed, tx.now);
+}
+
+function close(tx: Tx, closed: StoredMandate, type: string): void {
+  const { handoffState: state, handoffSummary: summary, handoffBy: by } = closed;
+  updateMandate(tx, closed, type, {
+    state,
+    summary,
+    by,
+    nextSteps: closed.handoffNextSteps,
+    artifacts: closed.handoffArtifacts,
+  });
+  for (const request of openRequestsOf(tx, closed.mandateUid)) {
+    updateRequest(tx, withdraw(request, tx.actor, "Its mandate was closed.", tx.now), "approval.withdrawn");
+  }
+}
+
+export function handOffMandate(
+  tx: Tx,
+  uid: string,
+  input: Handoff,
+  missingSecrets: MissingSecretRef[],
+): Mandate {
+  const mandate = loadMandate(tx, tx.actor, uid);
+  if (tx.actor.kind === "mandate" && !isOpen(mandate)) throw closedError(mandate);
+  const open = subtreeOf(tx, mandate).filter(isOpen);
+  const unfinished = {
+    openDescendants: open.filter((other) => other !== mandate),
+    pendingRequests: open
+      .flatMap((other) => openRequestsOf(tx, other.mandateUid))
+      .filter(({ status }) => status === "pending"),
+    missingSecrets,
+  };
+  const closed = handOff(mandate, unfinished, input, tx.now);
+  close(tx, closed, "mandate.handed_off");
+  return viewMandate(closed, tx.now);
+}
+
+export function revokeMandate(
+  tx: Tx,
+  uid: string,
+  revocation: Revocation,
+): { mandate: Mandate; revoked: string[] } {
+  const open = subtreeOf(tx, loadMandate(tx, tx.actor, uid)).filter(isOpen);
+  for (const mandate of open) close(tx, revoke(mandate, revocation, tx.now), "mandate.revoked");
+  const mandate = viewMandate(loadMandate(tx, tx.actor, uid), tx.now);
+  return { mandate, revoked: open.map(({ mandateUid }) => mandateUid) };
+}

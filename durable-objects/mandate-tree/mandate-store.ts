@@ -1,0 +1,127 @@
+import { eq, max } from "drizzle-orm";
+import { enforceLimit } from "../../core/contract/enforce-limit.ts";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { Actor } from "../../core/contract/records/common.ts";
+import type { StoredMandate } from "../../core/mandates/status.ts";
+import type { Db, Reader, Timer, Tx } from "../kernel/transaction.ts";
+import { indexMandate } from "./indexes.ts";
+import { mandates } from "./tables.ts";
+
+/** Sockets with this tag hear that a mandate, or a request of it, has changed. */
+export function mandateTag(uid: string): string {
+  return `mandate:${uid}`;
+}
+
+export function findMandate({ db }: Reader, uid: string | undefined): StoredMandate | undefined {
+  if (uid === undefined) return undefined;
+  return db.select({ mandate: mandates.mandate }).from(mandates).where(eq(mandates.uid, uid)).get()?.mandate;
+}
+
+function holderOf(mandate: StoredMandate): string | undefined {
+  return mandate.parentMandateUid ?? mandate.requestedByUid;
+}
+
+/** A mandate token reaches its own mandate, its descendants, and what a person granted at their request. */
+export function reaches(reader: Reader, caller: Actor, mandate: StoredMandate): boolean {
+  if (caller.kind !== "mandate") return true;
+  for (let at: StoredMandate | undefined = mandate; at; at = findMandate(reader, holderOf(at))) {
+    if (at.mandateUid === caller.id) return true;
+  }
+  return false;
+}
+
+/** What lies out of the caller's reach is answered like what does not exist. */
+export function loadMandate(reader: Reader, caller: Actor, uid: string): StoredMandate {
+  const mandate = findMandate(reader, uid);
+  if (mandate && reaches(reader, caller, mandate)) return mandate;
+  throw mandateNotFound(caller, uid);
+}
+
+export function mandateNotFound(caller: Actor, name: string): SwitchboardError {
+  if (caller.kind !== "mandate")
+    return new SwitchboardError("mandate_not_found", `No mandate is named ${name}.`);
+  const message = `Neither your mandate nor any of its descendants is named ${name}.`;
+  return new SwitchboardError("mandate_not_found", message, { nextActions: [] });
+}
+
+/** From the root to the mandate itself. */
+export function lineageOf(reader: Reader, mandate: StoredMandate): StoredMandate[] {
+  const ancestors = (mandate.delegationUids ?? []).slice(0, -1).map((uid) => {
+    const ancestor = findMandate(reader, uid);
+    if (!ancestor) throw new Error(`The ancestor ${uid} is missing.`);
+    return ancestor;
+  });
+  return [...ancestors, mandate];
+}
+
+export function heldBy(db: Db, uid: string): StoredMandate[] {
+  const rows = db.select({ mandate: mandates.mandate }).from(mandates).where(eq(mandates.holderUid, uid));
+  return rows
+    .orderBy(mandates.position)
+    .all()
+    .map((row) => row.mandate);
+}
+
+/** The mandate and all that it holds, level by level. */
+export function subtreeOf({ db }: Reader, top: StoredMandate): StoredMandate[] {
+  const subtree = [top];
+  for (let level = [top]; level.length > 0;) {
+    level = level.flatMap((mandate) => heldBy(db, mandate.mandateUid));
+    subtree.push(...level.toSorted((a, b) => a.createdAt.localeCompare(b.createdAt)));
+  }
+  return subtree;
+}
+
+export const mandateExpiry: Timer = {
+  kind: "mandate_expiry",
+  fire(tx, uid) {
+    const mandate = findMandate(tx, uid);
+    tx.record({
+      type: "mandate.expired",
+      subject: uid,
+      payload: { mandateId: mandate?.id, expiresAt: mandate?.expiresAt },
+    });
+    tx.notify(mandateTag(uid), { type: "mandate.expired" });
+  },
+};
+
+function publish(tx: Tx, mandate: StoredMandate, type: string, payload: Record<string, unknown>): void {
+  const { mandateUid: uid, id: mandateId } = mandate;
+  const { seq } = tx.record({ type, subject: uid, payload: { mandateId, ...payload } });
+  tx.send(indexMandate, { mandate, version: seq });
+  tx.notify(mandateTag(uid), { type });
+  const end = Date.parse(mandate.expiresAt);
+  if (mandate.handoffState === "open" && end > tx.now) tx.setTimer(mandateExpiry.kind, uid, end);
+  else tx.clearTimer(mandateExpiry.kind, uid);
+}
+
+export function insertMandate(tx: Tx, mandate: StoredMandate): void {
+  const size =
+    tx.db
+      .select({ last: max(mandates.position) })
+      .from(mandates)
+      .get()?.last ?? 0;
+  enforceLimit("mandates_per_tree", size + 1, "The number of mandates in this tree");
+  const { mandateUid: uid, id } = mandate;
+  if (findMandate(tx, uid)) {
+    throw new SwitchboardError(
+      "idempotency_conflict",
+      `This idempotency key already made the mandate ${uid}.`,
+    );
+  }
+  tx.db
+    .insert(mandates)
+    .values({ uid, id, holderUid: holderOf(mandate), mandate })
+    .run();
+  publish(tx, mandate, "mandate.created", { mandate });
+}
+
+export function updateMandate(
+  tx: Tx,
+  mandate: StoredMandate,
+  type: string,
+  payload: Record<string, unknown>,
+): void {
+  tx.db.update(mandates).set({ mandate }).where(eq(mandates.uid, mandate.mandateUid)).run();
+  publish(tx, mandate, type, payload);
+}

@@ -1,0 +1,47 @@
+import { type ErrorCode, SwitchboardError, errorTable } from "../../core/contract/errors/index.ts";
+import type { callOperations } from "../../core/contract/operations/calls.ts";
+import { redactText } from "../../core/redact.ts";
+import type { Context, Handlers } from "../context.ts";
+import { admitCall } from "../mandates/admission.ts";
+import { listLogs } from "../mandates/logs.ts";
+import { mandateFacts, mayLeadTo, resolveMandate, treeOf } from "../mandates/lookup.ts";
+import { command } from "../objects/command.ts";
+import { repoStateOf } from "../profiles/repo-snapshot.ts";
+import { Snapshot } from "../snapshot.ts";
+
+function isErrorCode(code: string): code is ErrorCode {
+  return Object.hasOwn(errorTable, code);
+}
+
+/** A local process redacts what it reports, but the log does not depend on that. */
+async function redactor(context: Context): Promise<(text: string) => string> {
+  const { repo } = await mandateFacts(context, context.principal.id);
+  const { secretValues } = await repoStateOf(new Snapshot(context.env, context.workspace), repo);
+  return (text) => redactText(text, secretValues);
+}
+
+export const callHandlers: Handlers<typeof callOperations> = {
+  async call_admit(context, { call, refused, checkout_checked: checkoutChecked, ...ref }) {
+    const mandate = await mandateFacts(context, await resolveMandate(context, ref));
+    const code = refused && isErrorCode(refused.code) ? refused.code : "denied";
+    const refusal =
+      refused && new SwitchboardError(code, (await redactor(context))(refused.message)).toFailure();
+    const { ticket } = await admitCall(context, mandate, { call, checkoutChecked, isLocal: true, refusal });
+    return { call_id: ticket.callId, approval_request_id: ticket.approvalRequestId };
+  },
+
+  async call_finish(context, { call_id: id, end }) {
+    if (!mayLeadTo(context, "c", id)) throw new SwitchboardError("call_not_found");
+    const hide = await redactor(context);
+    const redacted = {
+      ...end,
+      error: end.error && hide(end.error),
+      stdoutSnippet: end.stdoutSnippet && hide(end.stdoutSnippet),
+      stderrSnippet: end.stderrSnippet && hide(end.stderrSnippet),
+    };
+    await command(context, (call) => treeOf(context, id).finishLocal(call(), id, redacted));
+    return { call_id: id };
+  },
+
+  log_list: listLogs,
+};

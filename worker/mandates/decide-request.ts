@@ -1,0 +1,25 @@
+import { SwitchboardError, unwrap } from "../../core/contract/errors/index.ts";
+import type { Decision } from "../../core/contract/records/decision.ts";
+import type { Decider } from "../decisions/decider.ts";
+import { command } from "../objects/command.ts";
+import { mandateFacts } from "./lookup.ts";
+import { withName } from "./names.ts";
+import { treeOfRequest } from "./requests.ts";
+
+export const decideRequest: Decider = async (context, { id, ...answer }) => {
+  const { principal, actor } = context;
+  const { request, draft } = unwrap(await treeOfRequest(context, id).describeRequest(actor, id));
+  const decide = (): Promise<Decision> =>
+    command(context, (call) => treeOfRequest(context, id).decide(call(), id, answer));
+  if (request.kind === "tool_call" || answer.verdict === "deny" || request.runtimeStatus !== "pending")
+    return decide();
+
+  if (principal.kind === "key" && !principal.scopes.includes("grant")) {
+    throw new SwitchboardError(
+      "forbidden",
+      `Approving a ${request.kind} needs the scope grant as well as decide.`,
+    );
+  }
+  if (draft) return withName(context, draft, "mandate_create_failed", decide);
+  return withName(context, await mandateFacts(context, request.mandateUid), "mandate_renew_failed", decide);
+};

@@ -1,0 +1,61 @@
+import { type SQL, and, asc, desc, eq, gt, lte, sql } from "drizzle-orm";
+import { z } from "zod";
+import { parseId } from "../../core/contract/ids.ts";
+import type { ArgsOf } from "../../core/contract/operations/index.ts";
+import { isoTime } from "../../core/duration.ts";
+import { mandateIdOf } from "../../core/mandates/mandate-id.ts";
+import { viewMandate } from "../../core/mandates/status.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import { mandateIndex as index } from "../../durable-objects/mandate-tree/d1-tables.ts";
+import type { Handler } from "../context.ts";
+import { readCursor, toPage } from "../paging.ts";
+import { readReadiness } from "../profiles/readiness.ts";
+
+function hasStatus(status: ArgsOf<"mandate_list">["status"], now: number): SQL | undefined {
+  if (!status) return undefined;
+  if (status === "closed") return eq(index.isOpen, false);
+  return and(eq(index.isOpen, true), (status === "active" ? gt : lte)(index.expiresAt, isoTime(now)));
+}
+
+export const listMandates: Handler<"mandate_list"> = async (context, input) => {
+  const { id, repo, checkout, limit } = input;
+  const now = Date.now();
+  const from = readCursor(z.tuple([z.string(), z.string()]), input.cursor);
+  const [order, beyond] = input.newest_first ? [desc, sql`<`] : [asc, sql`>`];
+  const named = id && (parseId(id)?.prefix === "m" ? eq(index.uid, id) : eq(index.id, mandateIdOf(id)));
+  const query = d1(context.env)
+    .select({ mandate: index.mandate })
+    .from(index)
+    .where(
+      and(
+        eq(index.workspace, context.workspace),
+        named || undefined,
+        repo === undefined ? undefined : eq(index.repo, repo),
+        checkout === undefined ? undefined : eq(index.checkout, checkout),
+        input.roots_only ? eq(index.isRoot, true) : undefined,
+        hasStatus(input.status, now),
+        from && sql`(${index.createdAt}, ${index.uid}) ${beyond} (${from[0]}, ${from[1]})`,
+      ),
+    )
+    .orderBy(order(index.createdAt), order(index.uid))
+    .limit(limit + 1);
+  const [rows, readiness] = await Promise.all([query, readReadiness(context, repo)]);
+  const page = toPage(
+    rows,
+    limit,
+    ({ mandate }) => viewMandate(mandate, now),
+    ({ mandate }) => [mandate.createdAt, mandate.mandateUid],
+  );
+  const missing = page.items
+    .filter((mandate) => mandate.handoffState === "open")
+    .map(
+      (mandate) => [mandate.mandateUid, readiness.missingSecrets(mandate.repo, mandate.profiles)] as const,
+    );
+  const revisions =
+    repo === undefined ? [] : readiness.profiles.map(({ name, revision }) => [name, revision] as const);
+  return {
+    ...page,
+    missing_secrets: Object.fromEntries(missing),
+    profile_revisions: Object.fromEntries(revisions),
+  };
+};

@@ -1,0 +1,122 @@
+import { type SQL, and, count, desc, eq, inArray, lt, ne, notLike, or, sql } from "drizzle-orm";
+import { z } from "zod";
+import { unwrap } from "../../core/contract/errors/index.ts";
+import type { ArgsOf } from "../../core/contract/operations/index.ts";
+import type { FeedEvent } from "../../core/contract/records/audit.ts";
+import type { LogEntry } from "../../core/contract/records/log-entry.ts";
+import { auditEvents as events } from "../../durable-objects/kernel/d1-tables.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import { toFeedEvent } from "../../durable-objects/kernel/feed-event.ts";
+import { callIdOf } from "../../durable-objects/mandate-tree/admission.ts";
+import { mandateIndex } from "../../durable-objects/mandate-tree/d1-tables.ts";
+import { flushChain } from "../audit/chain-owners.ts";
+import type { Context, Handler } from "../context.ts";
+import { readCursor, toPage } from "../paging.ts";
+import { mandateFacts, mandatesNamed, resolveMandate, treeIdOf, treeOf } from "./lookup.ts";
+
+const callTypes = ["call.admitted", "call.refused"];
+
+/** Without a mandate, this many of the newest trees are asked for their last events. Others lag by 250 ms. */
+const freshTrees = 20;
+
+interface Scope {
+  condition: SQL | undefined;
+  trees: string[];
+}
+
+function isAbout(subjects: string[]): SQL {
+  const [only] = subjects;
+  if (only !== undefined && subjects.length === 1) return eq(events.subject, only);
+  return sql`${events.subject} in (select value from json_each(${JSON.stringify(subjects)}))`;
+}
+
+async function uidsOf(context: Context, input: ArgsOf<"log_list">): Promise<string[]> {
+  const {
+    mandateUid: uid,
+    id,
+    repo,
+    checkout,
+  } = await mandateFacts(context, await resolveMandate(context, input));
+  if (input.include_tree) {
+    const { mandates } = unwrap(await treeOf(context, uid).describeTree(context.actor, uid));
+    return mandates.map((mandate) => mandate.mandateUid);
+  }
+  if (context.principal.kind === "mandate" || input.mandate_id === uid) return [uid];
+  // An id stands for every mandate that has had it in that checkout.
+  const named = (await mandatesNamed(context, id)).filter(
+    (other) => other.repo === repo && other.checkout === checkout,
+  );
+  return named.map((mandate) => mandate.mandateUid);
+}
+
+async function scopeOf(context: Context, input: ArgsOf<"log_list">): Promise<Scope> {
+  if (input.mandate_id !== undefined || context.principal.kind === "mandate") {
+    const uids = await uidsOf(context, input);
+    return { condition: isAbout(uids), trees: [...new Set(uids.map(treeIdOf))].slice(-freshTrees) };
+  }
+  const { workspace, repo, uid, isRoot, createdAt } = mandateIndex;
+  const inScope = and(
+    eq(workspace, context.workspace),
+    input.repo === undefined ? undefined : eq(repo, input.repo),
+  );
+  const mandates = (condition?: SQL) =>
+    d1(context.env).select({ uid }).from(mandateIndex).where(and(inScope, condition));
+  const roots = await mandates(eq(isRoot, true)).orderBy(desc(createdAt)).limit(freshTrees);
+  const elsewhere = input.all ? notLike(events.chain, "m.%") : undefined;
+  return {
+    condition: input.repo === undefined ? undefined : or(inArray(events.subject, mandates()), elsewhere),
+    trees: roots.map((root) => treeIdOf(root.uid)),
+  };
+}
+
+function toEntry(event: FeedEvent, ends: Map<string, FeedEvent["payload"]>): LogEntry {
+  const { at: timestamp, type, actor, subject, chain, seq, hash, prev: prevHash, payload } = event;
+  const link = { version: 1, timestamp, actor, subject, chain, seq, hash, prevHash } as const;
+  if (callTypes.includes(type)) {
+    return { ...link, action: "tool_call", status: "unknown", ...payload, ...ends.get(callIdOf(chain, seq)) };
+  }
+  const mandateId = payload?.mandateId;
+  const about = typeof mandateId === "string" && { mandateId, mandateUid: subject };
+  return { ...link, action: type, status: "ok", ...about, ...(payload && { detail: payload }) };
+}
+
+export const listLogs: Handler<"log_list"> = async (context, input) => {
+  const { env, workspace } = context;
+  const before = readCursor(z.int(), input.cursor);
+  const { condition, trees } = await scopeOf(context, input);
+  await Promise.all(trees.map((tree) => flushChain(env, workspace, tree)));
+
+  const db = d1(env);
+  const own = eq(events.workspace, workspace);
+  const matching = and(
+    own,
+    condition,
+    input.all ? ne(events.type, "call.ended") : inArray(events.type, callTypes),
+  );
+  const older = before === undefined ? undefined : lt(events.cursor, before);
+  const [rows, [total]] = await Promise.all([
+    db
+      .select()
+      .from(events)
+      .where(and(matching, older))
+      .orderBy(desc(events.cursor))
+      .limit(input.limit + 1),
+    db.select({ count: count() }).from(events).where(matching),
+  ]);
+  const page = toPage(rows, input.limit, toFeedEvent, (row) => row.cursor);
+
+  const calls = page.items
+    .filter(({ type }) => type === "call.admitted")
+    .map(({ chain, seq }) => callIdOf(chain, seq));
+  const endRows = await db
+    .select()
+    .from(events)
+    .where(and(own, isAbout(calls), eq(events.type, "call.ended")));
+  const ends = new Map(endRows.map((row) => [row.subject, toFeedEvent(row).payload]));
+  const inOrder = page.items.toReversed().toSorted((a, b) => a.at.localeCompare(b.at));
+  return {
+    items: inOrder.map((event) => toEntry(event, ends)),
+    next_cursor: page.next_cursor,
+    total_matching: total?.count ?? 0,
+  };
+};

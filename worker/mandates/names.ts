@@ -1,0 +1,89 @@
+import { and, eq } from "drizzle-orm";
+import { systemActor } from "../../core/audit/chain.ts";
+import { type ErrorCode, SwitchboardError, unwrap } from "../../core/contract/errors/index.ts";
+import type { StoredMandate } from "../../core/mandates/status.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import type { Context } from "../context.ts";
+import { outlastSnapshots } from "../snapshot.ts";
+import { mandateNames as names } from "./d1-tables.ts";
+import { treeOf } from "./lookup.ts";
+
+type Claim = Pick<StoredMandate, "repo" | "checkout" | "id" | "mandateUid">;
+type Row = typeof names.$inferSelect;
+
+/** Shorter than the shortest lease, so a reservation never outlives the lease that it was made for. */
+const reservationMs = 30_000;
+
+async function isFree(context: Context, { uid, reservedUntil }: Row): Promise<boolean> {
+  const found = await treeOf(context, uid).describe(systemActor, uid);
+  const status = found.ok ? found.value.mandate.runtimeStatus : "absent";
+  return status === "closed" || (status !== "active" && reservedUntil <= Date.now());
+}
+
+/**
+ * Runs `activate` with the id reserved for this mandate, unless another active mandate of the checkout has it.
+ * `activate` must be done well within the reservation, which the snapshot of a `command` sees to.
+ */
+export async function withName<Value>(
+  context: Context,
+  claim: Claim,
+  code: ErrorCode,
+  activate: () => Promise<Value>,
+): Promise<Value> {
+  const { workspace, idempotency } = context;
+  const { repo, checkout, id, mandateUid: uid } = claim;
+  // A repeat gets its stored result, whoever has the id by now.
+  if (idempotency && unwrap(await treeOf(context, uid).hasReplay(idempotency))) return activate();
+
+  const db = d1(context.env);
+  const isName = and(
+    eq(names.workspace, workspace),
+    eq(names.repo, repo),
+    eq(names.checkout, checkout),
+    eq(names.id, id),
+  );
+  const unchanged = (row: Row): ReturnType<typeof and> =>
+    and(eq(names.uid, row.uid), eq(names.reservedUntil, row.reservedUntil));
+  for (;;) {
+    const held = await db.select().from(names).where(isName).get();
+    if (held && held.uid !== uid && !(await isFree(context, held))) {
+      throw new SwitchboardError(
+        code,
+        `An active mandate of this checkout already has the id ${id} (${held.uid}).`,
+        {
+          nextActions:
+            context.principal.kind === "mandate"
+              ? ["Choose another task."]
+              : [`switchboard mandate status ${id}`],
+        },
+      );
+    }
+    const set = { uid, reservedUntil: Date.now() + reservationMs };
+    const mine = { workspace, repo, checkout, id, ...set };
+    const write = held
+      ? db
+          .update(names)
+          .set(set)
+          .where(and(isName, unchanged(held)))
+      : db.insert(names).values(mine).onConflictDoNothing();
+    if ((await write).meta.changes === 0) continue;
+    try {
+      return await activate();
+    } catch (error) {
+      // After any other error the tree may yet have committed, so the reservation is left to run out.
+      if (error instanceof SwitchboardError)
+        await db
+          .update(names)
+          .set({ reservedUntil: 0 })
+          .where(and(isName, unchanged(mine)));
+      throw error;
+    }
+  }
+}
+
+/** After a change to profiles or secrets. Where no mandate was ever made, no snapshot holds them. */
+export async function outlastRepoSnapshots({ env, workspace }: Context, repo?: string): Promise<void> {
+  const scope = and(eq(names.workspace, workspace), repo === undefined ? undefined : eq(names.repo, repo));
+  if (await d1(env).select({ id: names.id }).from(names).where(scope).limit(1).get())
+    await outlastSnapshots();
+}

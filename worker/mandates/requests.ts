@@ -1,0 +1,49 @@
+import { SwitchboardError, unwrap } from "../../core/contract/errors/index.ts";
+import type { ApprovalRequest } from "../../core/contract/records/mandate.ts";
+import { findRefusal } from "../../core/mandates/approval-errors.ts";
+import { closedError } from "../../core/mandates/status.ts";
+import type { Stub } from "../../durable-objects/kernel/env.ts";
+import type { MandateTree } from "../../durable-objects/mandate-tree/mandate-tree.ts";
+import { requestTag } from "../../durable-objects/mandate-tree/request-store.ts";
+import type { Context } from "../context.ts";
+import { recheckCaller } from "../objects/command.ts";
+import { waitFor } from "../objects/sockets.ts";
+import { Snapshot } from "../snapshot.ts";
+import { mayLeadTo, treeOf } from "./lookup.ts";
+
+export function treeOfRequest(context: Context, id: string): Stub<MandateTree> {
+  if (mayLeadTo(context, "a", id)) return treeOf(context, id);
+  throw new SwitchboardError("decision_not_found", `No request has the id ${id}.`);
+}
+
+export async function readRequest(context: Context, id: string): Promise<ApprovalRequest> {
+  return unwrap(await treeOfRequest(context, id).describeRequest(context.actor, id)).request;
+}
+
+/** The request once it is decided, or still pending after `timeoutMs`. A denial or an expiry is thrown. */
+export async function waitForDecision(
+  context: Context,
+  id: string,
+  timeoutMs: number,
+): Promise<ApprovalRequest> {
+  const { env, workspace, principal, actor, signal } = context;
+  const decided = await waitFor({
+    host: { fetch: (...request) => treeOfRequest(context, id).fetch(...request) },
+    tags: [requestTag(id)],
+    timeoutMs,
+    signal,
+    async check() {
+      const request = await readRequest(context, id);
+      return request.runtimeStatus === "pending" ? undefined : request;
+    },
+  });
+  await recheckCaller(new Snapshot(env, workspace), principal);
+  const request = decided ?? (await readRequest(context, id));
+  if (request.withdrawnAt) {
+    const found = await treeOf(context, id).describe(actor, request.mandateUid);
+    if (found.ok && found.value.mandate.runtimeStatus === "closed") throw closedError(found.value.mandate);
+  }
+  const refusal = findRefusal(request);
+  if (refusal) throw refusal;
+  return request;
+}

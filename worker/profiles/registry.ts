@@ -1,0 +1,104 @@
+import { type SQL, and, eq } from "drizzle-orm";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { ArgsOf } from "../../core/contract/operations/index.ts";
+import { mayCall } from "../../core/contract/principal.ts";
+import type { Profile } from "../../core/contract/records/profile.ts";
+import { isoTime } from "../../core/duration.ts";
+import { guardrailsOf, namespaceOf, profileRevision, secretUses } from "../../core/mandates/profile.ts";
+import { checkOutboundUrl } from "../../core/outbound-url.ts";
+import type { D1 } from "../../durable-objects/kernel/d1.ts";
+import type { Context, Handler } from "../context.ts";
+import { outlastRepoSnapshots } from "../mandates/names.ts";
+import { changeWorkspace } from "../workspace/change-workspace.ts";
+import { profiles } from "./d1-tables.ts";
+
+function isProfile(workspace: string, repo: string, name: string): SQL | undefined {
+  return and(eq(profiles.workspace, workspace), eq(profiles.repo, repo), eq(profiles.name, name));
+}
+
+export async function readProfiles(db: D1, workspace: string, repo?: string): Promise<Profile[]> {
+  const rows = await db
+    .select()
+    .from(profiles)
+    .where(and(eq(profiles.workspace, workspace), repo === undefined ? undefined : eq(profiles.repo, repo)))
+    .orderBy(profiles.repo, profiles.name);
+  return rows.map(({ workspace: _workspace, updatedAt, ...profile }) => ({
+    ...profile,
+    updated_at: updatedAt,
+  }));
+}
+
+export function profileNotFound(repo: string, name: string): SwitchboardError {
+  return new SwitchboardError("profile_not_found", `No profile named ${name} is registered for ${repo}.`);
+}
+
+export async function loadProfile(db: D1, workspace: string, repo: string, name: string): Promise<Profile> {
+  const profile = (await readProfiles(db, workspace, repo)).find((other) => other.name === name);
+  if (!profile) throw profileNotFound(repo, name);
+  return profile;
+}
+
+function checkDefinition({ env }: Context, { name, definition }: ArgsOf<"profile_put">): void {
+  if (namespaceOf(name, definition) === "") {
+    throw new SwitchboardError(
+      "invalid_input",
+      `The profile ${name} needs a namespace with a-z or 0-9 in it.`,
+    );
+  }
+  guardrailsOf(definition);
+  const { upstream } = definition;
+  if (upstream?.type === "http") checkOutboundUrl(upstream.url, env.SWITCHBOARD_ALLOW_LOOPBACK === "true");
+}
+
+export const putProfile: Handler<"profile_put"> = async (context, input) => {
+  const { workspace, principal } = context;
+  const { repo, name, definition } = input;
+  checkDefinition(context, input);
+  const [namespace, revision] = [namespaceOf(name, definition), profileRevision(definition)];
+  const mayChange = !input.first_use && mayCall(principal, { key: ["admin"], session: "owner" });
+
+  const result = await changeWorkspace<Awaited<ReturnType<Handler<"profile_put">>>>(
+    context,
+    async (db, now) => {
+      const registered = await readProfiles(db, workspace, repo);
+      const old = registered.find((other) => other.name === name);
+      if (old && (old.revision === revision || input.first_use))
+        return { result: { profile: old, action: "unchanged" } };
+      if (!mayChange && (old || secretUses(definition).length > 0)) {
+        const why = old ? "is registered with another definition" : "names a secret";
+        const message = `The profile ${name} ${why}, so it must be pushed with a key that has the scope admin.`;
+        throw new SwitchboardError("forbidden", message, { nextActions: ["switchboard profiles push"] });
+      }
+      const rival = registered.find((other) => other !== old && other.namespace === namespace);
+      if (rival) {
+        throw new SwitchboardError(
+          "namespace_collision",
+          `${name} and ${rival.name} would share the namespace ${namespace}.`,
+        );
+      }
+      const row = { repo, name, namespace, revision, definition };
+      return {
+        result: { profile: { ...row, updated_at: isoTime(now) }, action: old ? "updated" : "created" },
+        event: { type: "profile.registered", subject: name, payload: row },
+        writes: [
+          db.delete(profiles).where(isProfile(workspace, repo, name)),
+          db.insert(profiles).values({ workspace, ...row, updatedAt: isoTime(now) }),
+        ],
+      };
+    },
+  );
+  // An unchanged profile may have been changed by a request that is still waiting this out.
+  if (Date.now() - Date.parse(result.profile.updated_at) < 5000) await outlastRepoSnapshots(context, repo);
+  return result;
+};
+
+export const removeProfile: Handler<"profile_remove"> = async (context, { repo, name }) => {
+  const { workspace } = context;
+  const profile = await changeWorkspace(context, async (db) => ({
+    result: await loadProfile(db, workspace, repo, name),
+    event: { type: "profile.removed", subject: name, payload: { repo, name } },
+    writes: [db.delete(profiles).where(isProfile(workspace, repo, name))],
+  }));
+  await outlastRepoSnapshots(context, repo);
+  return { profile };
+};

@@ -1,0 +1,79 @@
+import { type SQL, and, eq, sql } from "drizzle-orm";
+import { byteLength, enforceLimit } from "../../core/contract/enforce-limit.ts";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { secretRefForm } from "../../core/contract/records/profile.ts";
+import { isoTime } from "../../core/duration.ts";
+import { type D1, d1 } from "../../durable-objects/kernel/d1.ts";
+import type { Env } from "../../durable-objects/kernel/env.ts";
+import type { Handler } from "../context.ts";
+import { outlastRepoSnapshots } from "../mandates/names.ts";
+import { changeWorkspace } from "../workspace/change-workspace.ts";
+import { seal, unseal } from "./cipher.ts";
+import { secrets } from "./d1-tables.ts";
+
+export interface Secret {
+  value: string;
+  updatedAt: string;
+}
+
+function isSecret(workspace: string, ref: string): SQL | undefined {
+  if (!secretRefForm.test(ref)) throw new SwitchboardError("invalid_secret_ref");
+  return and(eq(secrets.workspace, workspace), eq(secrets.ref, ref));
+}
+
+export function listSecretRefs(db: D1, workspace: string): Promise<{ ref: string; updated_at: string }[]> {
+  const rows = db.select({ ref: secrets.ref, updated_at: secrets.updatedAt }).from(secrets);
+  return rows.where(eq(secrets.workspace, workspace)).orderBy(secrets.ref);
+}
+
+/** Decrypts those of `refs` that are set. */
+export async function readSecrets(env: Env, workspace: string, refs: string[]): Promise<Map<string, Secret>> {
+  if (refs.length === 0) return new Map();
+  const wanted = sql`${secrets.ref} in (select value from json_each(${JSON.stringify(refs)}))`;
+  const rows = await d1(env)
+    .select()
+    .from(secrets)
+    .where(and(eq(secrets.workspace, workspace), wanted));
+  const opened = rows.map(
+    async ({ ref, ciphertext, updatedAt }) =>
+      [ref, { value: await unseal(env, workspace, ref, ciphertext), updatedAt }] as const,
+  );
+  return new Map(await Promise.all(opened));
+}
+
+export const setSecret: Handler<"secret_set"> = async (context, { ref, value }) => {
+  const { env, workspace } = context;
+  const row = isSecret(workspace, ref);
+  if (value.trim() === "") throw new SwitchboardError("empty_secret");
+  enforceLimit("secret_bytes", byteLength(value), "The secret");
+  const ciphertext = await seal(env, workspace, ref, value);
+  const result = await changeWorkspace(context, async (db, now) => {
+    const updatedAt = isoTime(now);
+    return {
+      result: { ref, updated_at: updatedAt },
+      event: { type: "secret.set", subject: ref, payload: { ref } },
+      writes: [
+        db.delete(secrets).where(row),
+        db.insert(secrets).values({ workspace, ref, ciphertext, updatedAt }),
+      ],
+    };
+  });
+  await outlastRepoSnapshots(context);
+  return result;
+};
+
+export const removeSecret: Handler<"secret_remove"> = async (context, { ref }) => {
+  const row = isSecret(context.workspace, ref);
+  const result = await changeWorkspace(context, async (db) => {
+    const stored = await db
+      .select({ ref: secrets.ref, updated_at: secrets.updatedAt })
+      .from(secrets)
+      .where(row)
+      .get();
+    if (!stored) throw new SwitchboardError("secret_not_found", `No secret has the ref ${ref}.`);
+    const event = { type: "secret.removed", subject: ref, payload: { ref } };
+    return { result: stored, event, writes: [db.delete(secrets).where(row)] };
+  });
+  await outlastRepoSnapshots(context);
+  return result;
+};
