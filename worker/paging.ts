@@ -2,6 +2,10 @@ import { base64url } from "jose";
 import type { z } from "zod";
 import { SwitchboardError } from "../core/contract/errors/index.ts";
 
+export function cursorAt(position: unknown): string {
+  return base64url.encode(JSON.stringify(position));
+}
+
 /** Makes a page from a query that asked for `limit + 1` rows. `position` is what the next page resumes from. */
 export function toPage<Row, Item>(
   rows: Row[],
@@ -12,7 +16,7 @@ export function toPage<Row, Item>(
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return {
     items: rows.slice(0, limit).map((row) => toItem(row)),
-    next_cursor: last === undefined ? null : base64url.encode(JSON.stringify(position(last))),
+    next_cursor: last === undefined ? null : cursorAt(position(last)),
   };
 }
 

@@ -19,6 +19,7 @@ export const limits = {
   audited_arguments_bytes: 4 * KiB,
   tools_per_profile: 1000,
   message_bytes: 64 * KiB,
+  members_per_channel: 200,
   state_doc_bytes: 64 * KiB,
   schema_bytes: 64 * KiB,
   step_output_bytes: 256 * KiB,

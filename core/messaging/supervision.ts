@@ -27,7 +27,6 @@ export function holdRuleFor({ mode, irreversible, guardTripped }: Circumstances)
 
 interface SinceReviewBegan {
   mode: SupervisionMode;
-  overdue: boolean;
   senderActive: boolean;
   contractChanged: boolean;
 }
@@ -35,7 +34,6 @@ interface SinceReviewBegan {
 /** A verdict counts only under the terms that it was asked for; otherwise a person decides. */
 export function verdictInForce(given: ReviewVerdict, now: SinceReviewBegan): ReviewVerdict {
   const change =
-    (now.overdue && "it came after the deadline") ||
     (now.mode !== "llm" && `the mode is now ${now.mode}`) ||
     (!now.senderActive && "the sender has been revoked") ||
     (now.contractChanged && "the conversation's contract has changed");

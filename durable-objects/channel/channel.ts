@@ -1,3 +1,199 @@
-import { SocketObject } from "../kernel/socket-object.ts";
+import type { Result } from "../../core/contract/errors/index.ts";
+import type { Decision } from "../../core/contract/records/decision.ts";
+import type { ReviewItem } from "../../core/contract/records/messaging-review.ts";
+import type { SupervisionMode as Mode } from "../../core/contract/records/messaging-settings.ts";
+import type {
+  ChannelRecord,
+  Conversation,
+  Message,
+  ReviewVerdict,
+  StateDoc,
+} from "../../core/contract/records/messaging.ts";
+import type { Answer } from "../../core/messaging/decisions.ts";
+import migrations from "../../migrations/channel/migrations.js";
+import { indexDecision } from "../kernel/decision-index.ts";
+import type { Env } from "../kernel/env.ts";
+import { KernelObject } from "../kernel/kernel-object.ts";
+import type { Call } from "../kernel/transaction.ts";
+import { decideContract, requestContract, setContract, withdrawChange } from "./contract-changes.ts";
+import {
+  type Opening,
+  type ThreadQuery,
+  closeThread,
+  describeThread,
+  listThreads,
+  requireThread,
+  startThread,
+} from "./conversations.ts";
+import { deleteChannel } from "./delete-channel.ts";
+import { eraseDecisions, indexChannel, updateInboxes } from "./deliveries.ts";
+import {
+  type VerdictTerms,
+  applyVerdict,
+  decideMessage,
+  releaseGuarded,
+  reviewDeadline,
+  reviewItemOf,
+} from "./held-messages.ts";
+import { type MessageQuery, listMessages } from "./list-messages.ts";
+import { join, leave } from "./membership.ts";
+import { requireMessage, toMessage } from "./message-records.ts";
+import {
+  type Address,
+  describeChannel,
+  ensureChannel,
+  findProfile,
+  requireProfile,
+  setMode,
+} from "./profile.ts";
+import { type ReadRequest, type Reading, read } from "./read.ts";
+import { type Draft, type SendTerms, type Sent, postAsPerson, sendAsAgent } from "./send.ts";
+import { type StateVersion, listStateVersions, readState, writeState } from "./state-docs.ts";
 
-export class Channel extends SocketObject {}
+type Reply<Value> = Promise<Result<Value>>;
+
+/** The agent that must be a member; null for a person. */
+type Viewer = string | null;
+
+/** One channel or DM. Conversations and messages are named by their numbers within it. */
+export class Channel extends KernelObject {
+  constructor(state: DurableObjectState, env: Env) {
+    const deliveries = [updateInboxes, indexDecision, indexChannel, eraseDecisions];
+    super(state, env, { migrations, deliveries, timers: [reviewDeadline] });
+  }
+
+  describe(name: string): Reply<ChannelRecord> {
+    return this.query((reader) => describeChannel(reader, name));
+  }
+
+  create(call: Call, address: Address): Reply<{ channel: ChannelRecord; created: boolean }> {
+    return this.command(call, (tx) => {
+      const created = !findProfile(tx);
+      ensureChannel(tx, address);
+      return { channel: describeChannel(tx), created };
+    });
+  }
+
+  setMode(call: Call, name: string, mode: Mode | null): Reply<ChannelRecord> {
+    return this.command(call, (tx) => setMode(tx, name, mode));
+  }
+
+  remove(call: Call, name: string): Reply<ChannelRecord> {
+    return this.command(call, (tx) => deleteChannel(tx, name));
+  }
+
+  join(call: Call, address: Address, agent: string): Reply<ChannelRecord> {
+    return this.command(call, (tx) => {
+      ensureChannel(tx, address);
+      join(tx, agent, { withBacklog: true });
+      return describeChannel(tx);
+    });
+  }
+
+  leave(call: Call, name: string, agent: string): Reply<ChannelRecord> {
+    return this.command(call, (tx) => {
+      leave(tx, agent);
+      return describeChannel(tx, name);
+    });
+  }
+
+  send(call: Call, draft: Draft, terms: SendTerms): Reply<Sent> {
+    return this.command(call, (tx) => sendAsAgent(tx, draft, terms));
+  }
+
+  post(call: Call, draft: Draft): Reply<Message> {
+    return this.command(call, (tx) => postAsPerson(tx, draft));
+  }
+
+  read(call: Call, request: ReadRequest): Reply<Reading> {
+    return this.command(call, (tx) => read(tx, request));
+  }
+
+  message(n: number): Reply<Message> {
+    return this.query((reader) => toMessage(reader, requireMessage(reader, n)));
+  }
+
+  messages(conversation: number, query: MessageQuery): Reply<ReturnType<typeof listMessages>> {
+    return this.query((reader) => listMessages(reader, conversation, query));
+  }
+
+  decideMessage(call: Call, n: number, answer: Answer): Reply<Decision> {
+    return this.command(call, (tx) => decideMessage(tx, requireMessage(tx, n), answer));
+  }
+
+  reviewItem(n: number): Reply<ReviewItem | undefined> {
+    return this.query((reader) => reviewItemOf(reader, requireMessage(reader, n)));
+  }
+
+  applyVerdict(
+    call: Call,
+    n: number,
+    verdict: ReviewVerdict,
+    terms: VerdictTerms,
+  ): Reply<ReturnType<typeof applyVerdict>> {
+    return this.command(call, (tx) => applyVerdict(tx, n, verdict, terms));
+  }
+
+  releaseGuarded(call: Call, agent: string, trip: number, mode: Mode): Reply<ReviewItem[]> {
+    return this.command(call, (tx) => releaseGuarded(tx, agent, trip, mode));
+  }
+
+  startConversation(call: Call, address: Address, opening: Opening): Reply<Conversation> {
+    return this.command(call, (tx) => {
+      ensureChannel(tx, address);
+      join(tx, tx.actor.name);
+      return describeThread(tx, startThread(tx, opening));
+    });
+  }
+
+  conversation(n: number, viewer: Viewer): Reply<Conversation> {
+    return this.query((reader) => describeThread(reader, requireThread(reader, n, viewer)));
+  }
+
+  conversations(name: string, query: ThreadQuery): Reply<ReturnType<typeof listThreads>> {
+    return this.query((reader) => {
+      requireProfile(reader, name);
+      return listThreads(reader, query);
+    });
+  }
+
+  closeConversation(call: Call, n: number, viewer: Viewer, outcome: string | undefined): Reply<Conversation> {
+    return this.command(call, (tx) => {
+      const closed = closeThread(tx, requireThread(tx, n, viewer), outcome);
+      withdrawChange(tx, closed);
+      return describeThread(tx, closed);
+    });
+  }
+
+  setContract(call: Call, n: number, contract: string | null): Reply<Conversation> {
+    return this.command(call, (tx) => describeThread(tx, setContract(tx, requireThread(tx, n), contract)));
+  }
+
+  requestContract(
+    call: Call,
+    n: number,
+    contract: string | null,
+    mode: Mode,
+  ): Reply<Conversation & { pending_decision: string | null }> {
+    return this.command(call, (tx) => {
+      const { thread, pending } = requestContract(tx, requireThread(tx, n, tx.actor.name), contract, mode);
+      return { ...describeThread(tx, thread), pending_decision: pending };
+    });
+  }
+
+  decideContract(call: Call, n: number, answer: Answer): Reply<Decision> {
+    return this.command(call, (tx) => decideContract(tx, n, answer));
+  }
+
+  state(n: number, viewer: Viewer, version?: number): Reply<StateDoc> {
+    return this.query((reader) => readState(reader, requireThread(reader, n, viewer), version));
+  }
+
+  stateVersions(n: number, before: number | undefined, limit: number): Reply<StateVersion[]> {
+    return this.query((reader) => listStateVersions(reader, requireThread(reader, n), before, limit));
+  }
+
+  writeState(call: Call, n: number, content: string, expected?: number): Reply<Omit<StateDoc, "content">> {
+    return this.command(call, (tx) => writeState(tx, requireThread(tx, n, tx.actor.name), content, expected));
+  }
+}

@@ -1,3 +1,116 @@
-import { SocketObject } from "../kernel/socket-object.ts";
+import { systemActor } from "../../core/audit/chain.ts";
+import { type Result, SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { Agent } from "../../core/contract/records/messaging-agents.ts";
+import type { InboxEntry, ListenMessage } from "../../core/contract/records/messaging-inbox.ts";
+import type { LoopGuardLimit } from "../../core/contract/records/messaging-settings.ts";
+import { isoTime } from "../../core/duration.ts";
+import type { Answer } from "../../core/messaging/decisions.ts";
+import migrations from "../../migrations/inbox/migrations.js";
+import { indexDecision } from "../kernel/decision-index.ts";
+import type { Env } from "../kernel/env.ts";
+import { KernelObject } from "../kernel/kernel-object.ts";
+import type { Call } from "../kernel/transaction.ts";
+import { type Admission, type Release, admitSend, decideTrip, refundSend, resume } from "./loop-guard.ts";
+import { noteSeen, standingOf } from "./standing.ts";
+import {
+  type MarkUpdate,
+  type UnreadFilter,
+  acceptMarks,
+  channelsWithUnread,
+  countUnread,
+  listUnread,
+  noticesAfter,
+  wakeTag,
+} from "./unread.ts";
 
-export class Inbox extends SocketObject {}
+export type Presence = Pick<Agent, "online" | "listening" | "last_seen_at" | "held" | "unread">;
+
+const onlineForMs = 5 * 60_000;
+const system: Call = { actor: systemActor };
+
+/** One agent's unread counts, its loop guard, and the sockets that wake it. */
+export class Inbox extends KernelObject {
+  constructor(state: DurableObjectState, env: Env) {
+    super(state, env, { migrations, deliveries: [indexDecision], timers: [] });
+  }
+
+  accept(updates: MarkUpdate[]): Promise<Result<void>> {
+    return this.command(system, (tx) => acceptMarks(tx, updates));
+  }
+
+  /** Notes that the agent is there, and returns its unread count. */
+  checkIn(): Promise<Result<number>> {
+    return this.command(system, (tx) => {
+      noteSeen(tx);
+      return countUnread(tx);
+    });
+  }
+
+  list(after: string, limit: number): Promise<Result<{ entries: InboxEntry[]; unread: number }>> {
+    return this.command(system, (tx) => {
+      noteSeen(tx);
+      return { entries: listUnread(tx, after, limit), unread: countUnread(tx) };
+    });
+  }
+
+  /**
+   * Where to read. A retry must go to the same channels, whose own replays hold the messages. Finding
+   * nothing is `not_found`, so that it is not stored and the same key can look again.
+   */
+  findUnread(call: Call, filter: UnreadFilter): Promise<Result<string[]>> {
+    return this.command(call, (tx) => {
+      const channels = channelsWithUnread(tx, filter);
+      if (channels.length === 0) throw new SwitchboardError("not_found");
+      return channels;
+    });
+  }
+
+  presence(): Promise<Result<Presence>> {
+    return this.query((reader) => {
+      const { lastSeenAt, trip } = standingOf(reader);
+      const listening = this.ctx
+        .getWebSockets(wakeTag)
+        .some(({ readyState }) => readyState === WebSocket.OPEN);
+      return {
+        online: listening || reader.now - (lastSeenAt ?? 0) < onlineForMs,
+        listening,
+        last_seen_at: lastSeenAt === null ? null : isoTime(lastSeenAt),
+        held: trip !== null,
+        unread: countUnread(reader),
+      };
+    });
+  }
+
+  admitSend(call: Call, limit: LoopGuardLimit, channelId: string): Promise<Result<Admission>> {
+    return this.command(call, (tx) => admitSend(tx, limit, channelId));
+  }
+
+  refundSend(admission: Admission, replayKey: string | undefined): Promise<Result<void>> {
+    return this.command(system, (tx) => refundSend(tx, admission, replayKey));
+  }
+
+  decideTrip(call: Call, n: number, answer: Answer): Promise<Result<ReturnType<typeof decideTrip>>> {
+    return this.command(call, (tx) => decideTrip(tx, n, answer));
+  }
+
+  resume(call: Call): Promise<Result<Release | undefined>> {
+    return this.command(call, resume);
+  }
+
+  /** A listener gives a cursor, and catches up in the same turn as it connects, so nothing falls between. */
+  protected override async socketOpened(socket: WebSocket, query: URLSearchParams): Promise<void> {
+    const send = (message: ListenMessage): void => this.sendTo(socket, message);
+    const agent = query.get("agent");
+    await this.command(system, (tx) => {
+      noteSeen(tx);
+      if (agent === null) return;
+      const cursor = Number(query.get("cursor"));
+      send({ type: "ready", agent, cursor, unread: countUnread(tx) });
+      let notices = noticesAfter(tx, cursor);
+      for (let last = notices.at(-1); last; last = notices.at(-1)) {
+        send({ type: "notices", notices });
+        notices = noticesAfter(tx, last.cursor);
+      }
+    });
+  }
+}

@@ -1,3 +1,11 @@
+CREATE TABLE `channels` (
+	`workspace` text NOT NULL,
+	`key` text NOT NULL,
+	`version` integer NOT NULL,
+	`channel` text,
+	PRIMARY KEY(`workspace`, `key`)
+);
+--> statement-breakpoint
 CREATE TABLE `flow_nodes` (
 	`workspace` text NOT NULL,
 	`id` text NOT NULL,
@@ -150,6 +158,14 @@ CREATE TABLE `mandate_names` (
 	`uid` text NOT NULL,
 	`reserved_until` integer NOT NULL,
 	PRIMARY KEY(`workspace`, `repo`, `checkout`, `id`)
+);
+--> statement-breakpoint
+CREATE TABLE `agents` (
+	`workspace` text NOT NULL,
+	`key` text NOT NULL,
+	`credential_id` text NOT NULL,
+	`loop_guard` text,
+	PRIMARY KEY(`workspace`, `key`)
 );
 --> statement-breakpoint
 CREATE TABLE `profiles` (

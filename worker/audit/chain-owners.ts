@@ -7,6 +7,8 @@ type Owner = (env: Env, workspace: string, chain: string) => { flushAudit(): Pro
 /** A chain is named by its object's id, whose part before the first dot tells the class. */
 const owners = new Map<string, Owner>([
   ["m", (env, workspace, chain) => objectIn(env.MANDATE_TREE, workspace, chain)],
+  ["ch", (env, workspace, chain) => objectIn(env.CHANNEL, workspace, chain)],
+  ["in", (env, workspace, chain) => objectIn(env.INBOX, workspace, chain)],
 ]);
 
 /** Has the owning object bring its audit copy up to date. Undefined for a chain that lives only in D1. */

@@ -4,6 +4,7 @@ import type { Env } from "../../durable-objects/kernel/env.ts";
 import { rootKeyOf } from "../auth/keyring.ts";
 import { toFailure } from "../dispatch.ts";
 import { mcpRoute } from "../mcp/route.ts";
+import { listenRoute } from "../messaging/listen-route.ts";
 import { addSessionRoutes } from "../sessions/routes.ts";
 import { failureResponse } from "./failure-response.ts";
 import { feedRoute } from "./feed-route.ts";
@@ -21,6 +22,7 @@ app.get("/api/openapi.json", (http) =>
   http.body(openApiDocument(), 200, { "content-type": "application/json" }),
 );
 app.get("/api/feed", feedRoute);
+app.get("/api/listen", listenRoute);
 app.all("/mcp", mcpRoute);
 addSessionRoutes(app);
 addOperationRoutes(app);

@@ -8,7 +8,7 @@ const enroller = { key: ["enrol"], session: "owner" } as const;
 
 export const agentOperations = {
   agent_create: operation({
-    summary: "Enrols an agent. Its token is shown only here. A revoked name comes back with its inbox.",
+    summary: "Enrols an agent. Its token is shown only here. A revoked name may be enrolled again.",
     input: z.strictObject({
       name: agentName,
       roles: agentRoles.optional(),

@@ -17,7 +17,7 @@ export const conversationId = z
   .string()
   .trim()
   .max(200)
-  .describe("A conversation's id, such as `c.k3f9x2ab7c4d.1`.");
+  .describe("A conversation's id, such as `cv.k3f9x2ab7c4d.1`.");
 
 export const channel = z.object({
   id: z.string().describe("Also the name of its audit chain."),
@@ -76,6 +76,8 @@ export const deliveredMessage = z.object({
   wake: z.boolean(),
   sent_at: timestamp,
 });
+
+export type DeliveredMessage = z.infer<typeof deliveredMessage>;
 
 /** What became of a message: for its sender and for people. */
 export const messageFate = z.object({

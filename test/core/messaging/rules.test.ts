@@ -55,20 +55,18 @@ describe("IRREVERSIBLE", () => {
 
 describe("a reviewer's verdict", () => {
   const approval = { verdict: "approve", reason: "routine" } as const;
-  const unchanged = { mode: "llm", overdue: false, senderActive: true, contractChanged: false } as const;
+  const unchanged = { mode: "llm", senderActive: true, contractChanged: false } as const;
 
   test("stands while nothing has changed", () => {
     expect(verdictInForce(approval, unchanged)).toEqual(approval);
   });
 
-  test.each([
-    { mode: "manual" },
-    { overdue: true },
-    { senderActive: false },
-    { contractChanged: true },
-  ] as const)("goes to a person after %j", (change) => {
-    expect(verdictInForce(approval, { ...unchanged, ...change }).verdict).toBe("escalate");
-  });
+  test.each([{ mode: "manual" }, { senderActive: false }, { contractChanged: true }] as const)(
+    "goes to a person after %j",
+    (change) => {
+      expect(verdictInForce(approval, { ...unchanged, ...change }).verdict).toBe("escalate");
+    },
+  );
 });
 
 test("the loop guard lets the limit through, then holds even as the window empties", () => {

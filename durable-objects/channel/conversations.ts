@@ -1,0 +1,134 @@
+import { and, count, desc, eq, lt, sql } from "drizzle-orm";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { Conversation } from "../../core/contract/records/messaging.ts";
+import { isoTime } from "../../core/duration.ts";
+import { idWithin, notFound } from "../../core/messaging/ids.ts";
+import type { Reader, Tx } from "../kernel/transaction.ts";
+import { requireMember } from "./membership.ts";
+import { isDm, requireProfile } from "./profile.ts";
+import { conversations, messages, tallies } from "./tables.ts";
+import { pushTallies, setHidden } from "./tallies.ts";
+
+export type Thread = typeof conversations.$inferSelect;
+export type Opening = Pick<
+  typeof conversations.$inferInsert,
+  "title" | "purpose" | "successCriteria" | "contract"
+>;
+
+export interface ThreadQuery {
+  status: Conversation["status"] | "all";
+  before: number | undefined;
+  limit: number;
+}
+
+/** Spelt as in the partial index, which SQLite does not use for a bound value. */
+export const isHeld = sql`status = 'pending'`;
+
+export function threadId({ objectId }: Reader, n: number): string {
+  return idWithin(objectId, "conversation", n);
+}
+
+export function describeThread(reader: Reader, thread: Thread): Conversation {
+  return {
+    conversation: threadId(reader, thread.n),
+    channel: requireProfile(reader).name,
+    title: thread.title,
+    purpose: thread.purpose,
+    successCriteria: thread.successCriteria,
+    contract: thread.contract,
+    status: thread.status,
+    outcome: thread.outcome,
+    messages: thread.messages,
+    state_version: thread.stateVersion,
+    created_by: thread.createdBy,
+    created_at: thread.createdAt,
+    last_message_at: thread.lastMessageAt,
+    closed_at: thread.closedAt,
+  };
+}
+
+/** The conversation, if `agent` may see it. A person (`null`) sees them all. */
+export function requireThread(reader: Reader, n: number, agent: string | null = null): Thread {
+  const thread = reader.db.select().from(conversations).where(eq(conversations.n, n)).get();
+  if (!thread) throw notFound("conversation", threadId(reader, n));
+  requireMember(reader, agent);
+  return thread;
+}
+
+export function requireOpen(reader: Reader, thread: Thread): Thread {
+  if (thread.status === "open") return thread;
+  throw new SwitchboardError(
+    "conversation_closed",
+    `The conversation ${threadId(reader, thread.n)} is closed.`,
+  );
+}
+
+export function updateThread(tx: Tx, thread: Thread, set: Partial<Thread>): Thread {
+  tx.db.update(conversations).set(set).where(eq(conversations.n, thread.n)).run();
+  return { ...thread, ...set };
+}
+
+export function recordThread(tx: Tx, type: string, thread: Thread): number {
+  return tx.record({ type, subject: threadId(tx, thread.n), payload: describeThread(tx, thread) }).seq;
+}
+
+function insertThread(tx: Tx, opening: Opening): Thread {
+  const made = { status: "open", createdBy: tx.actor.name, createdAt: isoTime(tx.now) } as const;
+  const thread = tx.db
+    .insert(conversations)
+    .values({ ...opening, ...made })
+    .returning()
+    .get();
+  recordThread(tx, "conversation.started", thread);
+  return thread;
+}
+
+/** A DM's first conversation, which never closes; elsewhere, the newest that is open. */
+export function defaultThread(tx: Tx): Thread {
+  const dm = isDm(requireProfile(tx));
+  const open = tx.db.select().from(conversations).where(eq(conversations.status, "open"));
+  const found = open
+    .orderBy(dm ? conversations.n : desc(conversations.n))
+    .limit(1)
+    .get();
+  return found ?? insertThread(tx, { title: dm ? "direct messages" : "general" });
+}
+
+export function startThread(tx: Tx, opening: Opening): Thread {
+  if (isDm(requireProfile(tx))) defaultThread(tx);
+  return insertThread(tx, opening);
+}
+
+export function closeThread(tx: Tx, thread: Thread, outcome: string | undefined): Thread {
+  requireOpen(tx, thread);
+  if (isDm(requireProfile(tx)) && defaultThread(tx).n === thread.n) {
+    throw new SwitchboardError("dm_fixed", "A DM's default conversation never closes.");
+  }
+  const closed = updateThread(tx, thread, {
+    status: "closed",
+    outcome: outcome ?? null,
+    closedAt: isoTime(tx.now),
+  });
+  const version = recordThread(tx, "conversation.closed", closed);
+  pushTallies(tx, setHidden(tx, eq(tallies.conversation, thread.n), true), version);
+  return closed;
+}
+
+export function listThreads(
+  reader: Reader,
+  { status, before, limit }: ThreadQuery,
+): (Conversation & { held: number })[] {
+  const { db } = reader;
+  const matching = and(
+    status === "all" ? undefined : eq(conversations.status, status),
+    before === undefined ? undefined : lt(conversations.n, before),
+  );
+  const threads = db.select().from(conversations).where(matching).orderBy(desc(conversations.n)).limit(limit);
+  return threads.all().map((thread) => {
+    const held = db
+      .select({ n: count() })
+      .from(messages)
+      .where(and(isHeld, eq(messages.conversation, thread.n)));
+    return { ...describeThread(reader, thread), held: held.get()?.n ?? 0 };
+  });
+}

@@ -1,0 +1,76 @@
+import { and, eq, gt, lt, sql } from "drizzle-orm";
+import { unwrap } from "../../core/contract/errors/index.ts";
+import { inboxIdOf } from "../../core/messaging/ids.ts";
+import type { MarkUpdate } from "../inbox/unread.ts";
+import { decisions } from "../kernel/d1-tables.ts";
+import { d1, writeTogether } from "../kernel/d1.ts";
+import { objectIn } from "../kernel/env.ts";
+import type { Delivery } from "../kernel/transaction.ts";
+import { channelIndex } from "./d1-tables.ts";
+
+export const indexChannel: Delivery<Omit<typeof channelIndex.$inferSelect, "workspace">> = {
+  kind: "channel",
+  async deliver(env, workspace, payloads) {
+    const db = d1(env);
+    const writes = payloads.map((row) =>
+      db
+        .insert(channelIndex)
+        .values({ workspace, ...row })
+        .onConflictDoUpdate({
+          target: [channelIndex.workspace, channelIndex.key],
+          set: row,
+          setWhere: lt(channelIndex.version, row.version),
+        }),
+    );
+    await writeTogether(db, writes);
+  },
+};
+
+export const updateInboxes: Delivery<{ marks: [string, MarkUpdate["mark"], boolean][]; notice?: Wake }> = {
+  kind: "inboxes",
+  async deliver(env, workspace, payloads) {
+    const updates = payloads.flatMap(({ marks, notice }) =>
+      marks.map(([agent, mark, addressed]) => ({ agent, mark, notice: notice && { ...notice, addressed } })),
+    );
+    const pushes = [...Map.groupBy(updates, ({ agent }) => agent)].map(async ([agent, own]) =>
+      unwrap(await objectIn(env.INBOX, workspace, inboxIdOf(workspace, agent)).accept(own)),
+    );
+    // One inbox that fails must not cut the others short.
+    await Promise.allSettled(pushes);
+    await Promise.all(pushes);
+  },
+};
+
+/** A notice, before it is known whom it is for. */
+export type Wake = Omit<NonNullable<MarkUpdate["notice"]>, "addressed">;
+
+export const erasedDecision = { title: "Erased with its channel", detail: {}, note: null };
+
+/** Blanks the decisions whose ids start with `prefix`, and withdraws those that are pending. */
+export const eraseDecisions: Delivery<{ prefix: string; version: number; at: string }> = {
+  kind: "erase_decisions",
+  async deliver(env, workspace, payloads) {
+    const db = d1(env);
+    const { id, decision } = decisions;
+    const status = sql<string>`iif(${decisions.status} = 'pending', 'withdrawn', ${decisions.status})`;
+    const writes = payloads.map(({ prefix, version, at }) =>
+      db
+        .update(decisions)
+        .set({
+          status,
+          version,
+          decision: sql`json_set(${decision}, '$.title', ${erasedDecision.title}, '$.detail', json('{}'),
+            '$.note', null, '$.status', ${status}, '$.decided_at', coalesce(${decision} ->> 'decided_at', ${at}))`,
+        })
+        .where(
+          and(
+            eq(decisions.workspace, workspace),
+            gt(id, prefix),
+            lt(id, `${prefix}~`),
+            lt(decisions.version, version),
+          ),
+        ),
+    );
+    await writeTogether(db, writes);
+  },
+};

@@ -1,0 +1,159 @@
+import { and, desc, eq, gt, isNull } from "drizzle-orm";
+import { byteLength } from "../../core/contract/enforce-limit.ts";
+import type { OutputOf } from "../../core/contract/operations/index.ts";
+import type { SentMessage, VerdictNotice } from "../../core/contract/records/messaging.ts";
+import { isoTime } from "../../core/duration.ts";
+import { nameKey } from "../../core/messaging/names.ts";
+import type { Reader, Tx } from "../kernel/transaction.ts";
+import { requireThread, threadId } from "./conversations.ts";
+import { requireMember } from "./membership.ts";
+import { readersOf, toDelivered, toSent } from "./message-records.ts";
+import { requireProfile } from "./profile.ts";
+import { messages, receipts, tallies, verdicts } from "./tables.ts";
+import { type Tally, lowerTally, pushTallies, unreadReceipts, untoldVerdicts } from "./tallies.ts";
+
+export interface ReadRequest {
+  channel?: string;
+  conversation?: number;
+  since?: number;
+  limit: number;
+  /** The page ends with the message that takes it past this many bytes. */
+  bytes: number;
+  withSent: boolean;
+}
+
+export type Reading = Omit<OutputOf<"agent_read">, "next_cursor"> & { more: boolean; bytes: number };
+
+const verdictsPerRead = 50;
+const sentLookBack = 20;
+
+function talliesOf({ db }: Reader, agent: string, conversation: number | undefined): Tally[] {
+  const scope =
+    conversation === undefined ? eq(tallies.hidden, false) : eq(tallies.conversation, conversation);
+  return db
+    .select()
+    .from(tallies)
+    .where(and(eq(tallies.agent, agent), scope))
+    .all();
+}
+
+/** The sequence numbers to return, and one more if there is one. */
+function candidates({ db }: Reader, waiting: Tally[], { conversation, since, limit }: ReadRequest): number[] {
+  if (since !== undefined) {
+    const thread = conversation === undefined ? undefined : eq(messages.conversation, conversation);
+    const history = db
+      .select({ seq: messages.seq })
+      .from(messages)
+      .where(and(thread, gt(messages.seq, since)));
+    return history
+      .orderBy(messages.seq)
+      .limit(limit + 1)
+      .all()
+      .flatMap(({ seq }) => seq ?? []);
+  }
+  const unread = waiting.flatMap((tally) => {
+    const rows = db
+      .select({ seq: receipts.seq })
+      .from(receipts)
+      .where(unreadReceipts(tally.agent, tally.conversation));
+    return rows
+      .orderBy(receipts.seq)
+      .limit(limit + 1)
+      .all();
+  });
+  return unread.map(({ seq }) => seq).sort((one, other) => one - other);
+}
+
+function takeVerdicts({ db }: Tx, tally: Tally, limit: number): VerdictNotice[] {
+  if (tally.verdicts === 0) return [];
+  const own = untoldVerdicts(tally.agent, tally.conversation);
+  return db
+    .select()
+    .from(verdicts)
+    .where(own)
+    .orderBy(verdicts.version)
+    .limit(limit)
+    .all()
+    .map(({ version, notice }) => {
+      db.delete(verdicts)
+        .where(and(own, eq(verdicts.version, version)))
+        .run();
+      const counted = Number(notice.status === "rejected");
+      Object.assign(tally, {
+        verdicts: tally.verdicts - 1,
+        unread: tally.unread - counted,
+        mentions: tally.mentions - counted,
+      });
+      return notice;
+    });
+}
+
+function outstanding(reader: Reader, agent: string, thread: number | undefined): SentMessage[] {
+  const { n, conversation, seq, status, heldBy, decided, preview } = messages;
+  const own = reader.db
+    .select({ n, conversation, seq, status, heldBy, decided, preview })
+    .from(messages)
+    .where(eq(messages.agent, agent));
+  return own
+    .orderBy(desc(n))
+    .limit(sentLookBack)
+    .all()
+    .reverse()
+    .filter((row) => thread === undefined || row.conversation === thread)
+    .map((row) => toSent(reader, row))
+    .filter((sent) => sent.status !== "delivered" || sent.unread_by.length > 0);
+}
+
+/** Returns messages and verdicts to the calling agent, and marks read exactly those that it returns. */
+export function read(tx: Tx, request: ReadRequest): Reading {
+  const { db } = tx;
+  const agent = nameKey(tx.actor.name);
+  if (request.conversation !== undefined) requireThread(tx, request.conversation);
+  const channel = requireProfile(tx, request.channel).name;
+  requireMember(tx, agent);
+  const waiting = talliesOf(tx, agent, request.conversation);
+  const changed = new Map<number, Tally>();
+  const reading: Reading = { items: [], verdicts: [], sent: [], more: false, bytes: 0 };
+  const marked: number[] = [];
+
+  for (const seq of candidates(tx, waiting, request)) {
+    reading.more = reading.items.length === request.limit || reading.bytes >= request.bytes;
+    const row = reading.more ? undefined : db.select().from(messages).where(eq(messages.seq, seq)).get();
+    if (!row) break;
+    const item = { ...toDelivered(tx, row), ...(row.agent === agent && readersOf(tx, seq)) };
+    reading.items.push(item);
+    reading.bytes += byteLength(JSON.stringify(item));
+    const own = and(eq(receipts.seq, seq), eq(receipts.agent, agent), isNull(receipts.readAt));
+    const [receipt] = db
+      .update(receipts)
+      .set({ readAt: isoTime(tx.now) })
+      .where(own)
+      .returning()
+      .all();
+    const tally = receipt && (changed.get(row.conversation) ?? talliesOf(tx, agent, row.conversation)[0]);
+    if (!receipt || !tally) continue;
+    changed.set(row.conversation, {
+      ...tally,
+      unread: tally.unread - 1,
+      mentions: tally.mentions - Number(receipt.addressed),
+    });
+    marked.push(seq);
+  }
+  for (const before of waiting.filter((tally) => tally.verdicts > 0)) {
+    const tally = changed.get(before.conversation) ?? before;
+    reading.verdicts.push(...takeVerdicts(tx, tally, verdictsPerRead - reading.verdicts.length));
+    reading.more ||= tally.verdicts > 0;
+    changed.set(tally.conversation, tally);
+  }
+  if (changed.size > 0) {
+    const payload = { channel, conversations: [...changed.keys()].map((n) => threadId(tx, n)), seqs: marked };
+    const { seq: version } = tx.record({ type: "message.read", subject: tx.objectId, payload });
+    pushTallies(
+      tx,
+      [...changed.values()].map((tally) => lowerTally(tx, tally)),
+      version,
+    );
+  }
+  if (request.withSent) reading.sent = outstanding(tx, agent, request.conversation);
+  return reading;
+}

@@ -1,0 +1,99 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { ReviewItem } from "../../core/contract/records/messaging-review.ts";
+import type { SupervisionMode } from "../../core/contract/records/messaging-settings.ts";
+import type { Message, SentMessage } from "../../core/contract/records/messaging.ts";
+import { isoTime } from "../../core/duration.ts";
+import { type Contract, checkData } from "../../core/messaging/check-draft.ts";
+import { nameKey } from "../../core/messaging/names.ts";
+import { preview } from "../../core/messaging/preview.ts";
+import { holdRuleFor, isIrreversible } from "../../core/messaging/supervision.ts";
+import { dspName, dspSchema } from "../../core/schemas/dsp.ts";
+import type { Tx } from "../kernel/transaction.ts";
+import { type Thread, defaultThread, requireOpen, requireThread } from "./conversations.ts";
+import { deliver } from "./deliver.ts";
+import { hold, reviewItemOf } from "./held-messages.ts";
+import { checkRoomFor, findMember, join } from "./membership.ts";
+import { type MessageRow, toMessage, toSent } from "./message-records.ts";
+import { type Address, ensureChannel, modeIn } from "./profile.ts";
+import { type MessageBody, messages } from "./tables.ts";
+
+export interface Draft {
+  address: Address;
+  conversation: number | undefined;
+  body: MessageBody;
+}
+
+export interface SendTerms {
+  mode: SupervisionMode;
+  /** Set while the sender's loop guard is tripped. */
+  trip: number | null;
+  /** The message's own, which the Worker has checked. */
+  contracts: Contract[];
+  /** The conversation's, once the channel has asked for it by name. */
+  governing?: Contract;
+}
+
+export interface Sent {
+  message: SentMessage;
+  review?: ReviewItem;
+}
+
+function threadFor(tx: Tx, { address, conversation, body }: Draft): Thread {
+  ensureChannel(tx, address);
+  checkRoomFor(tx, body.to);
+  return conversation === undefined ? defaultThread(tx) : requireOpen(tx, requireThread(tx, conversation));
+}
+
+function governingContract({ contract: name }: Thread, terms: SendTerms): Contract | undefined {
+  if (name === null) return undefined;
+  if (name === dspName) return { name, schema: dspSchema };
+  const known = [terms.governing, ...terms.contracts].find((contract) => contract?.name === name);
+  if (known) return known;
+  throw new SwitchboardError("contract_not_found", undefined, { details: { needs: name } });
+}
+
+type Extras = Pick<MessageRow, "agent" | "contracts"> & Partial<MessageRow>;
+
+function store(tx: Tx, thread: Thread, body: MessageBody, extras: Extras): MessageRow {
+  const row = {
+    conversation: thread.n,
+    sender: tx.actor.name,
+    sentAt: isoTime(tx.now),
+    status: "pending",
+    preview: preview(body.content.trim() || JSON.stringify(body.data)),
+    body,
+    ...extras,
+  } as const;
+  return tx.db.insert(messages).values(row).returning().get();
+}
+
+export function sendAsAgent(tx: Tx, draft: Draft, terms: SendTerms): Sent {
+  const { body } = draft;
+  const sender = tx.actor.name;
+  const thread = threadFor(tx, draft);
+  const governing = governingContract(thread, terms);
+  if (governing) checkData(governing, body.data);
+  join(tx, sender);
+
+  // A person may have resumed the sender while this message was on its way here.
+  const guardTripped = terms.trip !== null && terms.trip > (findMember(tx, sender)?.resumedTrip ?? 0);
+  const irreversible = isIrreversible(body.content, body.data);
+  const rule = holdRuleFor({ mode: modeIn(tx, terms.mode), irreversible, guardTripped });
+  const applied = [...terms.contracts, ...(governing && governing.name !== body.contract ? [governing] : [])];
+  const contracts = applied.filter(({ name }) => name === null || rule === "review" || rule === "loop_guard");
+  const stored = store(tx, thread, body, {
+    agent: nameKey(sender),
+    contracts,
+    governedBy: thread.contract,
+    trip: terms.trip,
+  });
+  const row = rule ? hold(tx, stored, rule) : deliver(tx, stored);
+  return { message: toSent(tx, row), review: reviewItemOf(tx, row) };
+}
+
+export function postAsPerson(tx: Tx, draft: Draft): Message {
+  return toMessage(
+    tx,
+    deliver(tx, store(tx, threadFor(tx, draft), draft.body, { agent: null, contracts: [] })),
+  );
+}

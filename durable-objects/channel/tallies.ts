@@ -1,0 +1,123 @@
+import { type SQL, and, eq, isNull, sql } from "drizzle-orm";
+import type { VerdictNotice } from "../../core/contract/records/messaging.ts";
+import { isoTime } from "../../core/duration.ts";
+import { idWithin } from "../../core/messaging/ids.ts";
+import { preview } from "../../core/messaging/preview.ts";
+import type { MarkUpdate } from "../inbox/unread.ts";
+import type { Reader, Tx } from "../kernel/transaction.ts";
+import { type Wake, updateInboxes } from "./deliveries.ts";
+import { requireProfile } from "./profile.ts";
+import { conversations, members, receipts, tallies, verdicts } from "./tables.ts";
+
+export type Tally = typeof tallies.$inferSelect;
+
+export const tallyKey = [tallies.conversation, tallies.agent];
+
+/** For an upsert: adds the new row's counts to the old. */
+export const addCounts = {
+  unread: sql`unread + excluded.unread`,
+  mentions: sql`mentions + excluded.mentions`,
+  verdicts: sql`verdicts + excluded.verdicts`,
+  unreadSince: sql`min(unread_since, excluded.unread_since)`,
+  hidden: sql`hidden and excluded.hidden`,
+};
+
+export function unreadReceipts(agent: string, conversation: number): SQL | undefined {
+  return and(eq(receipts.agent, agent), eq(receipts.conversation, conversation), isNull(receipts.readAt));
+}
+
+export function untoldVerdicts(agent: string, conversation: number): SQL | undefined {
+  return and(eq(verdicts.agent, agent), eq(verdicts.conversation, conversation));
+}
+
+/** Sends tallies to their inboxes. One with nothing to show carries no title, and so erases the last. */
+export function pushTallies(
+  tx: Tx,
+  rows: Tally[],
+  version: number,
+  wake?: { notice: Wake; addressed: (agent: string) => boolean },
+): void {
+  if (rows.length === 0) return;
+  const channel = requireProfile(tx).name;
+  const marks = [...Map.groupBy(rows, (row) => row.conversation)].flatMap(([n, group]) => {
+    const thread = tx.db
+      .select({ title: conversations.title })
+      .from(conversations)
+      .where(eq(conversations.n, n));
+    const title = thread.get()?.title ?? "";
+    const place = { channel, conversation: idWithin(tx.objectId, "conversation", n), version };
+    return group.map(
+      ({ agent, hidden, conversation: _n, ...counts }): [string, MarkUpdate["mark"], boolean] => {
+        const blank = { title: "", unread: 0, mentions: 0, verdicts: 0, unreadSince: version + 1 };
+        const shown = hidden || counts.unread + counts.verdicts === 0 ? blank : { title, ...counts };
+        return [agent, { ...place, ...shown }, wake?.addressed(agent) ?? false];
+      },
+    );
+  });
+  tx.send(updateInboxes, { marks, notice: wake?.notice });
+}
+
+export function setHidden(tx: Tx, which: SQL | undefined, hidden: boolean): Tally[] {
+  return tx.db
+    .update(tallies)
+    .set({ hidden })
+    .where(and(which, eq(tallies.hidden, !hidden)))
+    .returning()
+    .all();
+}
+
+function oldestUnread({ db }: Reader, { agent, conversation }: Tally): number {
+  const message = db.select().from(receipts).where(unreadReceipts(agent, conversation)).orderBy(receipts.seq);
+  const verdict = db
+    .select()
+    .from(verdicts)
+    .where(untoldVerdicts(agent, conversation))
+    .orderBy(verdicts.version);
+  return Math.min(message.limit(1).get()?.version ?? Infinity, verdict.limit(1).get()?.version ?? Infinity);
+}
+
+/** Stores a tally whose counts have gone down. */
+export function lowerTally(tx: Tx, tally: Tally): Tally {
+  const own = and(eq(tallies.conversation, tally.conversation), eq(tallies.agent, tally.agent));
+  if (tally.unread + tally.verdicts === 0) {
+    tx.db.delete(tallies).where(own).run();
+    return tally;
+  }
+  const { unread, mentions } = tally;
+  const counts = { unread, mentions, verdicts: tally.verdicts, unreadSince: oldestUnread(tx, tally) };
+  tx.db.update(tallies).set(counts).where(own).run();
+  return { ...tally, ...counts };
+}
+
+/** Keeps an answer for its agent's next read. Only a rejection counts as unread and wakes it. */
+export function tellVerdict(
+  tx: Tx,
+  agent: string,
+  thread: typeof conversations.$inferSelect,
+  notice: VerdictNotice,
+  version: number,
+): void {
+  const conversation = thread.n;
+  const rejected = notice.status === "rejected";
+  const present = tx.db.select().from(members).where(eq(members.agent, agent)).get()?.present;
+  const hidden = !present || (thread.status === "closed" && !rejected);
+  tx.db.insert(verdicts).values({ agent, conversation, version, notice }).run();
+  const counts = { unread: Number(rejected), mentions: Number(rejected), verdicts: 1 };
+  const tally = tx.db
+    .insert(tallies)
+    .values({ conversation, agent, ...counts, unreadSince: version, hidden })
+    .onConflictDoUpdate({ target: tallyKey, set: addCounts })
+    .returning()
+    .get();
+  const what = notice.kind === "message" ? "message" : "contract change";
+  const wake: Wake = {
+    kind: "verdict",
+    id: notice.id,
+    channel: notice.channel,
+    conversation: notice.conversation,
+    from: notice.decided_by,
+    preview: preview(`Your ${what} was rejected${notice.reason ? `: ${notice.reason}` : "."}`),
+    at: isoTime(tx.now),
+  };
+  pushTallies(tx, [tally], version, rejected ? { notice: wake, addressed: () => true } : undefined);
+}

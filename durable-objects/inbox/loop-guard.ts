@@ -1,0 +1,112 @@
+import { eq, lte, max } from "drizzle-orm";
+import type { Decision } from "../../core/contract/records/decision.ts";
+import type { LoopGuardLimit } from "../../core/contract/records/messaging-settings.ts";
+import { type Answer, ask, settle } from "../../core/messaging/decisions.ts";
+import { idWithin, notFound } from "../../core/messaging/ids.ts";
+import { guardStep, loopGuardWindowMs } from "../../core/messaging/loop-guard.ts";
+import { indexDecision } from "../kernel/decision-index.ts";
+import { replays } from "../kernel/tables.ts";
+import type { Reader, Tx } from "../kernel/transaction.ts";
+import { standingOf, updateStanding } from "./standing.ts";
+import { heldIn, sends, trips } from "./tables.ts";
+
+export interface Admission {
+  /** Set when the message was counted. */
+  ticket: number | null;
+  /** Set when the message must be held. */
+  trip: number | null;
+}
+
+/** The messages that a resumed agent may now have passed on: those of trips up to `trip`. */
+export interface Release {
+  trip: number;
+  channelIds: string[];
+}
+
+function tripDecision({ db }: Reader, n: number): Decision | undefined {
+  return db.select().from(trips).where(eq(trips.n, n)).get()?.decision;
+}
+
+function publish(tx: Tx, n: number, decision: Decision, type: string): void {
+  tx.db
+    .insert(trips)
+    .values({ n, decision })
+    .onConflictDoUpdate({ target: trips.n, set: { decision } })
+    .run();
+  const payload = { id: decision.id, ...decision.detail, note: decision.note };
+  tx.send(indexDecision, { decision, version: tx.record({ type, subject: decision.subject, payload }).seq });
+}
+
+function trip(tx: Tx, limit: LoopGuardLimit): number {
+  const n =
+    (tx.db
+      .select({ n: max(trips.n) })
+      .from(trips)
+      .get()?.n ?? 0) + 1;
+  const agent = tx.actor.name;
+  const question = {
+    id: idWithin(tx.objectId, "loop_guard", n),
+    kind: "loop_guard",
+    title: `Resume ${agent}, held after ${limit} messages in 12 hours`,
+    requested_by: agent,
+    subject: agent,
+    rule: "loop_guard",
+    detail: { agent, limit },
+  } as const;
+  publish(tx, n, ask(question, tx.now), "loop_guard.tripped");
+  return n;
+}
+
+export function admitSend(tx: Tx, limit: LoopGuardLimit, channelId: string): Admission {
+  const { db, now } = tx;
+  const before = standingOf(tx);
+  const lapsed = db.delete(sends).where(lte(sends.at, now - loopGuardWindowMs));
+  const sent = before.sent - lapsed.returning({ id: sends.id }).all().length;
+  const step = guardStep(limit, { tripped: before.trip !== null, sent });
+  const admission: Admission = { ticket: null, trip: null };
+  if (step === "count") admission.ticket = db.insert(sends).values({ at: now }).returning().get().id;
+  if (step === "hold") {
+    const asking = before.trip !== null && tripDecision(tx, before.trip)?.status === "pending";
+    admission.trip = asking ? before.trip : trip(tx, limit);
+    db.insert(heldIn).values({ channelId }).onConflictDoNothing().run();
+  }
+  updateStanding(tx, {
+    lastSeenAt: now,
+    sent: step === "count" ? sent + 1 : sent,
+    trip: admission.trip ?? before.trip,
+  });
+  return admission;
+}
+
+/** A send that the channel refused neither counts nor uses up its idempotency key. */
+export function refundSend(tx: Tx, { ticket }: Admission, replayKey: string | undefined): void {
+  if (replayKey) tx.db.delete(replays).where(eq(replays.key, replayKey)).run();
+  if (ticket === null || !tx.db.delete(sends).where(eq(sends.id, ticket)).returning().get()) return;
+  updateStanding(tx, { sent: standingOf(tx).sent - 1 });
+}
+
+function lift(tx: Tx, n: number): Release {
+  tx.db.delete(sends).run();
+  updateStanding(tx, { sent: 0, trip: null });
+  const channels = tx.db.delete(heldIn).returning().all();
+  return { trip: n, channelIds: channels.map(({ channelId }) => channelId) };
+}
+
+export function decideTrip(tx: Tx, n: number, answer: Answer): { decision: Decision; release?: Release } {
+  const asked = tripDecision(tx, n);
+  if (!asked) throw notFound("loop_guard", idWithin(tx.objectId, "loop_guard", n));
+  const decision = settle(asked, answer, tx.actor, tx.now);
+  const approved = decision.status === "approved";
+  publish(tx, n, decision, approved ? "loop_guard.resumed" : "loop_guard.kept");
+  return { decision, ...(approved && { release: lift(tx, n) }) };
+}
+
+/** Resumes the agent whether or not its guard's decision is still open. */
+export function resume(tx: Tx): Release | undefined {
+  const n = standingOf(tx).trip;
+  const asked = n === null ? undefined : tripDecision(tx, n);
+  if (n === null || !asked) return undefined;
+  if (asked.status === "pending") return decideTrip(tx, n, { verdict: "approve" }).release;
+  tx.record({ type: "loop_guard.resumed", subject: asked.subject, payload: asked.detail });
+  return lift(tx, n);
+}

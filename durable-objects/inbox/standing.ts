@@ -1,0 +1,24 @@
+import type { Reader, Tx } from "../kernel/transaction.ts";
+import { standing } from "./tables.ts";
+
+type Standing = typeof standing.$inferSelect;
+
+/** Presence is coarse, so that an agent's every call is not a write. */
+const seenStepMs = 30_000;
+
+const initial: Standing = { id: 1, lastSeenAt: null, sent: 0, trip: null };
+
+export function standingOf({ db }: Reader): Standing {
+  return db.select().from(standing).get() ?? initial;
+}
+
+export function updateStanding({ db }: Tx, set: Partial<Standing>): void {
+  db.insert(standing)
+    .values({ ...initial, ...set })
+    .onConflictDoUpdate({ target: standing.id, set })
+    .run();
+}
+
+export function noteSeen(tx: Tx): void {
+  if (tx.now - (standingOf(tx).lastSeenAt ?? 0) >= seenStepMs) updateStanding(tx, { lastSeenAt: tx.now });
+}

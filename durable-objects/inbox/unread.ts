@@ -1,0 +1,94 @@
+import { type SQL, and, eq, exists, gt, lt, sql } from "drizzle-orm";
+import type { InboxEntry, ListenMessage, Notice } from "../../core/contract/records/messaging-inbox.ts";
+import { idWithin } from "../../core/messaging/ids.ts";
+import type { Reader, Tx } from "../kernel/transaction.ts";
+import { notices, unreadMarks } from "./tables.ts";
+
+/** Carried by every socket of an inbox: listeners and waits alike. */
+export const wakeTag = "wake";
+
+export interface MarkUpdate {
+  mark: typeof unreadMarks.$inferSelect;
+  notice?: Omit<Notice, "cursor">;
+}
+
+export interface UnreadFilter {
+  channelId?: string;
+  conversation?: string;
+  /** `news` includes approvals, which are not counted as unread; `waking` leaves out `wake: false`. */
+  want: "news" | "unread" | "waking";
+}
+
+/** Spelt as in the partial index, which SQLite uses only for the same expression. */
+const waiting = sql`unread + verdicts > 0`;
+
+/** Updates may repeat and overtake each other. */
+export function acceptMarks(tx: Tx, updates: MarkUpdate[]): void {
+  const { db } = tx;
+  const fresh: Notice[] = [];
+  for (const { mark, notice } of updates) {
+    const { conversation: source, version } = mark;
+    const stored = db.select().from(unreadMarks).where(eq(unreadMarks.conversation, source)).get();
+    const current = stored && stored.version >= version ? stored : mark;
+    if (current === mark) {
+      db.insert(unreadMarks)
+        .values(mark)
+        .onConflictDoUpdate({ target: unreadMarks.conversation, set: mark })
+        .run();
+    }
+    if (stored && stored.unreadSince < current.unreadSince) {
+      db.delete(notices)
+        .where(and(eq(notices.source, source), lt(notices.version, current.unreadSince)))
+        .run();
+    }
+    if (!notice || version < current.unreadSince) continue;
+    const inserted = db.insert(notices).values({ source, version, notice }).onConflictDoNothing();
+    for (const { cursor } of inserted.returning({ cursor: notices.cursor }).all())
+      fresh.push({ cursor, ...notice });
+  }
+  if (fresh.length > 0) tx.notify(wakeTag, { type: "notices", notices: fresh } satisfies ListenMessage);
+}
+
+export function countUnread({ db }: Reader): number {
+  const unread = sql<number>`coalesce(sum(${unreadMarks.unread}), 0)`;
+  return db.select({ unread }).from(unreadMarks).where(waiting).get()?.unread ?? 0;
+}
+
+export function listUnread({ db }: Reader, after: string, limit: number): InboxEntry[] {
+  const { channel, conversation, title, unread, mentions } = unreadMarks;
+  return db
+    .select({ channel, conversation, title, unread, mentions })
+    .from(unreadMarks)
+    .where(and(waiting, gt(unread, 0), gt(conversation, after)))
+    .orderBy(conversation)
+    .limit(limit)
+    .all();
+}
+
+/** The names of the channels that have something for the agent. */
+export function channelsWithUnread(
+  { db }: Reader,
+  { channelId, conversation, want }: UnreadFilter,
+): string[] {
+  const wanted: Record<UnreadFilter["want"], SQL | undefined> = {
+    news: undefined,
+    unread: gt(unreadMarks.unread, 0),
+    waking: exists(
+      db
+        .select({ one: sql`1` })
+        .from(notices)
+        .where(eq(notices.source, unreadMarks.conversation)),
+    ),
+  };
+  const prefix = channelId ? idWithin(channelId, "conversation", "") : "";
+  const marks = db.select().from(unreadMarks).where(and(waiting, wanted[want])).all();
+  const inScope = marks.filter((mark) =>
+    conversation ? mark.conversation === conversation : mark.conversation.startsWith(prefix),
+  );
+  return [...new Set(inScope.map((mark) => mark.channel))];
+}
+
+export function noticesAfter({ db }: Reader, after: number): Notice[] {
+  const rows = db.select().from(notices).where(gt(notices.cursor, after)).orderBy(notices.cursor).limit(100);
+  return rows.all().map(({ cursor, notice }) => ({ cursor, ...notice }));
+}

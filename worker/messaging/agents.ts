@@ -1,0 +1,158 @@
+import { and, eq, gt, isNotNull, isNull } from "drizzle-orm";
+import { z } from "zod";
+import { SwitchboardError, unwrap } from "../../core/contract/errors/index.ts";
+import { formatId } from "../../core/contract/ids.ts";
+import type { ArgsOf } from "../../core/contract/operations/index.ts";
+import type { Grants } from "../../core/contract/principal.ts";
+import type { Agent } from "../../core/contract/records/messaging-agents.ts";
+import { isoTime } from "../../core/duration.ts";
+import { nameKey } from "../../core/messaging/names.ts";
+import type { Presence } from "../../durable-objects/inbox/inbox.ts";
+import { type D1, type D1Write, d1 } from "../../durable-objects/kernel/d1.ts";
+import { credentialTag, isCredential } from "../auth/credentials.ts";
+import { credentials } from "../auth/d1-tables.ts";
+import { signToken } from "../auth/tokens.ts";
+import { type Context, type Handler, newIdPart } from "../context.ts";
+import { readCursor, toPage } from "../paging.ts";
+import { outlastSnapshots } from "../snapshot.ts";
+import { changeWorkspace } from "../workspace/change-workspace.ts";
+import { leaveEveryChannel } from "./channels.ts";
+import { agents } from "./d1-tables.ts";
+import { inboxOf } from "./reach.ts";
+import { type Enrolment, findAgent, refuseAgent, selectAgents } from "./roster.ts";
+
+type Enrolled = Omit<Agent, keyof Presence>;
+
+function toEnrolled({ credential, loopGuard }: Enrolment): Enrolled {
+  const { id, name, grants, createdAt, revokedAt } = credential;
+  const { roles = [], can = [] } = grants.kind === "agent" ? grants : {};
+  return { id, name, roles, can, loop_guard: loopGuard, created_at: createdAt, revoked_at: revokedAt };
+}
+
+function grantsFrom({ roles, can }: Pick<ArgsOf<"agent_create">, "roles" | "can">, kept?: Enrolled): Grants {
+  return { kind: "agent", roles: [...new Set(roles ?? kept?.roles)], can: [...new Set(can ?? kept?.can)] };
+}
+
+async function withPresence(context: Context, agent: Enrolled): Promise<Agent> {
+  const presence = unwrap(await inboxOf(context, agent.name).presence());
+  return { ...agent, ...presence, online: presence.online && !agent.revoked_at };
+}
+
+async function requireActive(context: Context, db: D1, name: string): Promise<Enrolment> {
+  const found = await findAgent(db, context.workspace, name);
+  return found && !found.credential.revokedAt ? found : refuseAgent(context, name);
+}
+
+export async function getAgent(context: Context, name: string): Promise<Agent> {
+  return withPresence(context, toEnrolled(await requireActive(context, d1(context.env), name)));
+}
+
+/** Sockets close last, so that a client which reconnects at once finds its token refused. */
+async function cutOff(context: Context, name: string, credentialId: string): Promise<void> {
+  await outlastSnapshots();
+  await inboxOf(context, name).closeSockets(credentialTag(credentialId));
+}
+
+function revocation(db: D1, workspace: string, id: string, now: number): D1Write {
+  return db
+    .update(credentials)
+    .set({ revokedAt: isoTime(now) })
+    .where(isCredential(workspace, id));
+}
+
+export const createAgent: Handler<"agent_create"> = async (context, input) => {
+  const { env, workspace } = context;
+  const { agent, replaced } = await changeWorkspace(context, async (db, now) => {
+    const earlier = await findAgent(db, workspace, input.name);
+    const active = earlier && !earlier.credential.revokedAt ? toEnrolled(earlier) : undefined;
+    if (active && !input.replace) {
+      throw new SwitchboardError(
+        "name_taken",
+        `An agent named ${active.name} exists. Revoke it, or choose another name.`,
+      );
+    }
+    // Random even with an idempotency key: an id that came back would bring a revoked token back with it.
+    const id = formatId("ag", newIdPart({}));
+    const life = { createdAt: active?.created_at ?? isoTime(now), expiresAt: null, revokedAt: null };
+    const name = active?.name ?? input.name;
+    const credential = {
+      workspace,
+      id,
+      kind: "agent",
+      name,
+      grants: grantsFrom(input, active),
+      ...life,
+    } as const;
+    const enrolled = toEnrolled({ credential, loopGuard: earlier?.loopGuard ?? null });
+    const writes = [
+      db.insert(credentials).values(credential),
+      db
+        .insert(agents)
+        .values({ workspace, key: nameKey(name), credentialId: id })
+        .onConflictDoUpdate({ target: [agents.workspace, agents.key], set: { credentialId: id } }),
+      ...(active ? [revocation(db, workspace, active.id, now)] : []),
+    ];
+    const event = { type: active ? "agent.token_replaced" : "agent.created", subject: id, payload: enrolled };
+    return { result: { agent: enrolled, replaced: active?.id }, event, writes };
+  });
+  if (replaced) await cutOff(context, agent.name, replaced);
+  const token = await signToken(env, { kind: "agent", workspace, id: agent.id });
+  return { agent: await withPresence(context, agent), token };
+};
+
+export const updateAgent: Handler<"agent_update"> = async (context, input) => {
+  const { workspace, principal } = context;
+  const needs = [(input.roles ?? input.can) && "enrol", input.loop_guard !== undefined && "admin"] as const;
+  const lacking = needs.find(
+    (scope) => scope && principal.kind === "key" && !principal.scopes.includes(scope),
+  );
+  if (lacking) throw new SwitchboardError("forbidden", `That change needs a key with the scope ${lacking}.`);
+  const agent = await changeWorkspace(context, async (db) => {
+    const before = await requireActive(context, db, input.name);
+    const { id } = before.credential;
+    const grants = grantsFrom(input, toEnrolled(before));
+    const loopGuard = input.loop_guard === undefined ? before.loopGuard : input.loop_guard;
+    const result = toEnrolled({ credential: { ...before.credential, grants }, loopGuard });
+    const writes = [
+      db.update(credentials).set({ grants }).where(isCredential(workspace, id)),
+      db
+        .update(agents)
+        .set({ loopGuard })
+        .where(and(eq(agents.workspace, workspace), eq(agents.key, nameKey(input.name)))),
+    ];
+    return { result, event: { type: "agent.updated", subject: id, payload: result }, writes };
+  });
+  await outlastSnapshots();
+  return { agent: await withPresence(context, agent) };
+};
+
+export const revokeAgent: Handler<"agent_revoke"> = async (context, { name }) => {
+  const { env, workspace } = context;
+  const agent = await changeWorkspace(context, async (db, now) => {
+    const found = toEnrolled((await findAgent(db, workspace, name)) ?? (await refuseAgent(context, name)));
+    if (found.revoked_at) return { result: found };
+    const event = { type: "agent.revoked", subject: found.id, payload: { name: found.name } };
+    return {
+      result: { ...found, revoked_at: isoTime(now) },
+      event,
+      writes: [revocation(db, workspace, found.id, now)],
+    };
+  });
+  await cutOff(context, agent.name, agent.id);
+  // A replayed revocation must leave alone an agent that has since taken the name.
+  if ((await findAgent(d1(env), workspace, name))?.credential.id === agent.id)
+    await leaveEveryChannel(context, agent.name);
+  return { agent: await withPresence(context, agent) };
+};
+
+export const listAgents: Handler<"agent_list"> = async (context, { status, cursor, limit }) => {
+  const standing = {
+    active: isNull(credentials.revokedAt),
+    revoked: isNotNull(credentials.revokedAt),
+    all: undefined,
+  };
+  const which = and(standing[status], gt(agents.key, readCursor(z.string(), cursor) ?? ""));
+  const rows = await selectAgents(d1(context.env), context.workspace, which, limit + 1);
+  const page = toPage(rows, limit, toEnrolled, ({ credential }) => nameKey(credential.name));
+  return { ...page, items: await Promise.all(page.items.map((agent) => withPresence(context, agent))) };
+};

@@ -1,0 +1,68 @@
+import { type SQL, and, eq, gt, isNotNull, sql } from "drizzle-orm";
+import { z } from "zod";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { ArgsOf, OutputOf } from "../../core/contract/operations/index.ts";
+import type { ChannelRecord } from "../../core/contract/records/messaging.ts";
+import { canonicalChannel, dmPair, nameKey } from "../../core/messaging/names.ts";
+import { channelIndex } from "../../durable-objects/channel/d1-tables.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import type { Context } from "../context.ts";
+import { command } from "../objects/command.ts";
+import { readCursor, toPage } from "../paging.ts";
+import { addressOf, channelNamed, refuseForeignDm } from "./reach.ts";
+
+const notDm = sql`${channelIndex.channel} ->> 'kind' = 'channel'`;
+
+function hasMember(agent: string): SQL {
+  return sql`exists (select 1 from json_each(${channelIndex.channel}, '$.members') where lower(value) = ${nameKey(agent)})`;
+}
+
+async function selectChannels(
+  { env, workspace }: Context,
+  which: SQL | undefined,
+  limit: number,
+): Promise<ChannelRecord[]> {
+  const rows = await d1(env)
+    .select({ channel: channelIndex.channel })
+    .from(channelIndex)
+    .where(and(eq(channelIndex.workspace, workspace), isNotNull(channelIndex.channel), which))
+    .orderBy(channelIndex.key)
+    .limit(limit);
+  return rows.flatMap(({ channel }) => channel ?? []);
+}
+
+/** An agent sees no DM but its own. */
+export async function listChannels(
+  context: Context,
+  { cursor, limit }: ArgsOf<"channel_list">,
+): Promise<OutputOf<"channel_list">> {
+  const { kind, name } = context.principal;
+  const visible = kind === "agent" ? sql`(${notDm} or ${hasMember(name)})` : undefined;
+  const after = gt(channelIndex.key, readCursor(z.string(), cursor) ?? "");
+  const rows = await selectChannels(context, and(after, visible), limit + 1);
+  return toPage(
+    rows,
+    limit,
+    (channel) => channel,
+    (channel) => canonicalChannel(channel.name),
+  );
+}
+
+export async function joinChannel(context: Context, name: string, agent: string): Promise<ChannelRecord> {
+  const address = await addressOf(context, name);
+  return command(context, (call) => channelNamed(context, name).join(call(), address, agent));
+}
+
+export function leaveChannel(context: Context, name: string, agent: string): Promise<ChannelRecord> {
+  refuseForeignDm(context, name);
+  if (dmPair(name) && context.principal.kind !== "agent") throw new SwitchboardError("dm_fixed");
+  return command(context, (call) => channelNamed(context, name).leave(call(), name, agent));
+}
+
+export async function leaveEveryChannel(context: Context, agent: string): Promise<void> {
+  const channels = await selectChannels(context, and(notDm, hasMember(agent)), 1000);
+  // A channel that was deleted meanwhile answers with a failure, which is as good as leaving it.
+  await Promise.all(
+    channels.map(({ name }) => channelNamed(context, name).leave({ actor: context.actor }, name, agent)),
+  );
+}

@@ -1,0 +1,66 @@
+import { SwitchboardError, hasCode } from "../../core/contract/errors/index.ts";
+import { locate } from "../../core/messaging/ids.ts";
+import type { Release } from "../../durable-objects/inbox/loop-guard.ts";
+import { objectIn } from "../../durable-objects/kernel/env.ts";
+import type { Context, Handler } from "../context.ts";
+import type { Decider } from "../decisions/decider.ts";
+import { command } from "../objects/command.ts";
+import { startReview } from "../review/start-review.ts";
+import { settingsOf } from "../workspace/settings.ts";
+import { getAgent } from "./agents.ts";
+import { channelById, inboxOf, ownerOf } from "./reach.ts";
+
+/** If this is cut short nothing is lost: each held message is also a decision of its own. */
+async function passOn(context: Context, agent: string, release: Release | undefined): Promise<void> {
+  const releases = release?.channelIds.map((id) =>
+    command(context, async (call, snapshot) => {
+      const { mode } = await settingsOf(snapshot);
+      return channelById(context, id).releaseGuarded(call(), agent, release.trip, mode);
+    }),
+  );
+  for (const item of (await Promise.all(releases ?? [])).flat()) startReview(context, item);
+}
+
+const decideMessage: Decider = (context, { id, verdict, note }) => {
+  const { channel, n } = ownerOf(context, "message", id);
+  return command(context, (call) => channel.decideMessage(call(), n, { verdict, note }));
+};
+
+const decideContract: Decider = (context, { id, verdict, note }) => {
+  const { channel, n } = ownerOf(context, "contract_change", id);
+  return command(context, (call) => channel.decideContract(call(), n, { verdict, note }));
+};
+
+const decideLoopGuard: Decider = async (context, { id, verdict, note }) => {
+  const { ownerId, n } = locate("loop_guard", id);
+  const inbox = objectIn(context.env.INBOX, context.workspace, ownerId);
+  const { decision, release } = await command(context, (call) =>
+    inbox.decideTrip(call(), n, { verdict, note }),
+  );
+  await passOn(context, decision.requested_by, release);
+  return decision;
+};
+
+export const messagingDeciders: [string, Decider][] = [
+  ["msg", asDecision(decideMessage)],
+  ["cc", decideContract],
+  ["lg", decideLoopGuard],
+];
+
+/** To the queue, a message that does not exist is a decision that does not. */
+function asDecision(decide: Decider): Decider {
+  return async (context, answer) => {
+    try {
+      return await decide(context, answer);
+    } catch (error) {
+      if (!hasCode(error, "message_not_found")) throw error;
+      throw new SwitchboardError("decision_not_found", error.message);
+    }
+  };
+}
+
+export const resumeAgent: Handler<"agent_resume"> = async (context, input) => {
+  const { name } = await getAgent(context, input.name);
+  await passOn(context, name, await command(context, (call) => inboxOf(context, name).resume(call())));
+  return { agent: await getAgent(context, name) };
+};

@@ -1,0 +1,126 @@
+import { z } from "zod";
+import { SwitchboardError, hasCode, unwrap } from "../../core/contract/errors/index.ts";
+import type { ArgsOf, OutputOf } from "../../core/contract/operations/index.ts";
+import { channelIdOf, locate } from "../../core/messaging/ids.ts";
+import type { ReadRequest, Reading } from "../../durable-objects/channel/read.ts";
+import { type UnreadFilter, wakeTag } from "../../durable-objects/inbox/unread.ts";
+import { credentialTag } from "../auth/credentials.ts";
+import type { Context, Handler } from "../context.ts";
+import { command } from "../objects/command.ts";
+import { waitFor } from "../objects/sockets.ts";
+import { cursorAt, readCursor } from "../paging.ts";
+import { channelById, channelNamed, conversationIn, inboxOf, refuseForeignDm } from "./reach.ts";
+
+/** Keeps a page within what a model is shown of one tool result. */
+const pageBytes = 64 * 1024;
+
+interface Scope {
+  channelId?: string;
+  /** The conversation's id, and its number in the channel. */
+  conversation?: string;
+  n?: number;
+}
+
+function scopeOf(
+  context: Context,
+  { channel, conversation }: Pick<ArgsOf<"agent_read">, "channel" | "conversation">,
+): Scope {
+  if (channel !== undefined) refuseForeignDm(context, channel);
+  if (conversation === undefined) return { channelId: channel && channelIdOf(context.workspace, channel) };
+  if (channel !== undefined) conversationIn(context, channel, conversation);
+  const { ownerId, n } = locate("conversation", conversation);
+  return { channelId: ownerId, conversation, n };
+}
+
+function nothing(): Reading {
+  return { items: [], verdicts: [], sent: [], more: false, bytes: 0 };
+}
+
+function toOutput({ items, verdicts, sent, more }: Reading, since?: number): OutputOf<"agent_read"> {
+  const position = since === undefined ? null : (items.at(-1)?.seq ?? since);
+  return { items, next_cursor: more ? cursorAt(position) : null, verdicts, sent };
+}
+
+/** Reads wherever the inbox says that something waits. Undefined when it says that nothing does. */
+async function readUnread(
+  context: Context,
+  { n, ...scope }: Scope,
+  want: UnreadFilter["want"],
+  limit: number,
+): Promise<Reading | undefined> {
+  const channels = await command<string[]>(context, async (call) => {
+    const found = await inboxOf(context).findUnread(call(), { ...scope, want });
+    return !found.ok && found.code === "not_found" ? { ok: true, value: [] } : found;
+  });
+  if (channels.length === 0) return undefined;
+  const total = nothing();
+  for (const channel of channels) {
+    const room = { limit: limit - total.items.length, bytes: pageBytes - total.bytes };
+    // What is read for a caller that has gone would be lost to it.
+    if (room.limit <= 0 || room.bytes <= 0 || context.signal.aborted) return { ...total, more: true };
+    try {
+      const request: ReadRequest = { channel, conversation: n, ...room, withSent: false };
+      const part = await command(context, (call) => channelNamed(context, channel).read(call(), request));
+      total.items.push(...part.items);
+      total.verdicts.push(...part.verdicts);
+      total.bytes += part.bytes;
+      total.more ||= part.more;
+    } catch (error) {
+      // The inbox is only a copy, and may be behind.
+      if (hasCode(error, "channel_not_found", "conversation_not_found", "not_a_member")) continue;
+      // What earlier channels have marked read must still reach the agent.
+      if (total.items.length + total.verdicts.length === 0) throw error;
+      return { ...total, more: true };
+    }
+  }
+  return total;
+}
+
+export const readMessages: Handler<"agent_read"> = async (context, input) => {
+  const { channelId, n } = scopeOf(context, input);
+  const since = readCursor(z.int().nullable(), input.cursor) ?? input.since;
+  if (channelId === undefined) {
+    if (since === undefined)
+      return toOutput((await readUnread(context, {}, "news", input.limit)) ?? nothing());
+    throw new SwitchboardError(
+      "invalid_input",
+      "since: Each channel has its own `seq`, so name a channel or a conversation.",
+    );
+  }
+  const request = {
+    channel: input.channel,
+    conversation: n,
+    since,
+    limit: input.limit,
+    bytes: pageBytes,
+    withSent: true,
+  };
+  return toOutput(
+    await command(context, (call) => channelById(context, channelId).read(call(), request)),
+    since,
+  );
+};
+
+export const waitForMessages: Handler<"agent_wait"> = async (context, input) => {
+  const { idempotency, principal, signal } = context;
+  const scope = scopeOf(context, input);
+  if (scope.channelId && scope.n)
+    unwrap(await channelById(context, scope.channelId).conversation(scope.n, principal.name));
+  let want: UnreadFilter["want"] = "unread";
+  // Another reader may get there first. Each such round has its own key, and a retry repeats the rounds.
+  let round = 0;
+  const check = async (): Promise<Reading | undefined> => {
+    for (let tries = 0; tries < 3; tries++) {
+      const keyed = idempotency && { ...idempotency, key: `${idempotency.key}/${round}` };
+      const reading = await readUnread({ ...context, idempotency: keyed }, scope, want, input.limit);
+      if (!reading) break;
+      if (reading.items.length + reading.verdicts.length > 0) return reading;
+      round++;
+    }
+    want = "waking";
+    return undefined;
+  };
+  const tags = [wakeTag, credentialTag(principal.id)];
+  const reading = await waitFor({ host: inboxOf(context), tags, timeoutMs: input.timeout_ms, signal, check });
+  return { ...toOutput(reading ?? nothing()), timed_out: !reading };
+};

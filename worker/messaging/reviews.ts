@@ -1,0 +1,58 @@
+import { and, eq, sql } from "drizzle-orm";
+import { unwrap } from "../../core/contract/errors/index.ts";
+import type { Actor } from "../../core/contract/records/common.ts";
+import type { ReviewItem } from "../../core/contract/records/messaging-review.ts";
+import type { Message, ReviewVerdict } from "../../core/contract/records/messaging.ts";
+import { decisions } from "../../durable-objects/kernel/d1-tables.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import type { Context } from "../context.ts";
+import { command } from "../objects/command.ts";
+import { settingsOf } from "../workspace/settings.ts";
+import { ownerOf } from "./reach.ts";
+import { activeAgent } from "./roster.ts";
+
+/** The oldest messages that await the reviewer. The queue only points to them; each channel has the last word. */
+export async function listAwaitingReview(context: Context, limit: number): Promise<ReviewItem[]> {
+  const { workspace, status, decision, createdAt, id } = decisions;
+  const waiting = await d1(context.env)
+    .select({ id })
+    .from(decisions)
+    .where(
+      and(
+        eq(workspace, context.workspace),
+        eq(status, "pending"),
+        eq(decisions.kind, "message"),
+        sql`${decision} ->> 'rule' = 'review'`,
+      ),
+    )
+    .orderBy(createdAt, id)
+    .limit(limit);
+  const items = waiting.map(async (row) => {
+    const { channel, n } = ownerOf(context, "message", row.id);
+    const found = await channel.reviewItem(n);
+    return found.ok && found.value ? [found.value] : [];
+  });
+  return (await Promise.all(items)).flat();
+}
+
+/**
+ * Applies a verdict under the settings of this moment. `applied` is false when a person or the deadline came
+ * first. If `context` is the sender's own request, the verdict stands apart from its credential and its key.
+ */
+export async function submitVerdict(
+  context: Context,
+  { id, ...verdict }: ReviewVerdict & { id: string },
+): Promise<{ applied: boolean; status: Message["status"] }> {
+  const { channel, n } = ownerOf(context, "message", id);
+  const { from } = unwrap(await channel.message(n));
+  const { workspace, principal } = context;
+  const inWorker = principal.kind === "agent";
+  const actor: Actor = { kind: "reviewer", id: inWorker ? "reviewer" : principal.id, name: "reviewer" };
+  const caller = inWorker
+    ? ({ kind: "anonymous", workspace, id: actor.id, name: actor.name } as const)
+    : principal;
+  return command({ ...context, actor, principal: caller, idempotency: undefined }, async (call, snapshot) => {
+    const [{ mode }, sender] = await Promise.all([settingsOf(snapshot), activeAgent(snapshot, from)]);
+    return channel.applyVerdict(call(), n, verdict, { mode, senderActive: sender !== undefined });
+  });
+}

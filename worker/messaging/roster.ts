@@ -1,0 +1,72 @@
+import { type SQL, and, eq, isNull } from "drizzle-orm";
+import type { LoopGuardLimit } from "../../core/contract/records/messaging-settings.ts";
+import { nameKey } from "../../core/messaging/names.ts";
+import { unknownAgent } from "../../core/messaging/unknown-agent.ts";
+import { type D1, d1 } from "../../durable-objects/kernel/d1.ts";
+import type { CredentialRow } from "../auth/credentials.ts";
+import { credentials } from "../auth/d1-tables.ts";
+import type { Context } from "../context.ts";
+import { Snapshot, snapshotSource } from "../snapshot.ts";
+import { settingsOf } from "../workspace/settings.ts";
+import { agents } from "./d1-tables.ts";
+
+export interface Enrolment {
+  credential: CredentialRow;
+  loopGuard: LoopGuardLimit | null;
+}
+
+const namesToSuggestFrom = 2000;
+
+export function selectAgents(
+  db: D1,
+  workspace: string,
+  which: SQL | undefined,
+  limit: number,
+): Promise<Enrolment[]> {
+  return db
+    .select({ credential: credentials, loopGuard: agents.loopGuard })
+    .from(agents)
+    .innerJoin(
+      credentials,
+      and(eq(credentials.workspace, agents.workspace), eq(credentials.id, agents.credentialId)),
+    )
+    .where(and(eq(agents.workspace, workspace), which))
+    .orderBy(agents.key)
+    .limit(limit);
+}
+
+/** Revoked or not. */
+export async function findAgent(db: D1, workspace: string, name: string): Promise<Enrolment | undefined> {
+  return (await selectAgents(db, workspace, eq(agents.key, nameKey(name)), 1))[0];
+}
+
+export async function refuseAgent({ env, workspace }: Context, name: string): Promise<never> {
+  const known = await selectAgents(d1(env), workspace, isNull(credentials.revokedAt), namesToSuggestFrom);
+  throw unknownAgent(
+    name,
+    known.map(({ credential }) => credential.name),
+  );
+}
+
+const activeSource = snapshotSource(async (env, workspace, key) => {
+  const found = await findAgent(d1(env), workspace, key);
+  return found?.credential.revokedAt ? undefined : found;
+});
+
+export function activeAgent(snapshot: Snapshot, name: string): Promise<Enrolment | undefined> {
+  return snapshot.read(activeSource, nameKey(name));
+}
+
+/** The names as their agents were enrolled, each once. Refuses one that is unknown or revoked. */
+export async function requireAgents(context: Context, names: string[]): Promise<string[]> {
+  const snapshot = new Snapshot(context.env, context.workspace);
+  const found = names.map(
+    async (name) => (await activeAgent(snapshot, name))?.credential.name ?? refuseAgent(context, name),
+  );
+  return [...new Set(await Promise.all(found))];
+}
+
+export async function loopGuardOf(snapshot: Snapshot, name: string): Promise<LoopGuardLimit> {
+  const [own, settings] = await Promise.all([activeAgent(snapshot, name), settingsOf(snapshot)]);
+  return own?.loopGuard ?? settings.loop_guard;
+}

@@ -1,0 +1,99 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { ArgsOf, OutputOf } from "../../core/contract/operations/index.ts";
+import { type Contract, checkBody, checkData } from "../../core/messaging/check-draft.ts";
+import { channelIdOf } from "../../core/messaging/ids.ts";
+import { nameKey } from "../../core/messaging/names.ts";
+import { explainHold } from "../../core/messaging/supervision.ts";
+import { requireSchema } from "../../core/schemas/index.ts";
+import type { Draft, SendTerms, Sent } from "../../durable-objects/channel/send.ts";
+import type { Admission } from "../../durable-objects/inbox/loop-guard.ts";
+import type { Context, Handler } from "../context.ts";
+import { requireContract } from "../contracts/store.ts";
+import { command } from "../objects/command.ts";
+import { startReview } from "../review/start-review.ts";
+import { settingsOf } from "../workspace/settings.ts";
+import { addressOf, channelNamed, conversationIn, inboxOf } from "./reach.ts";
+import { loopGuardOf, requireAgents } from "./roster.ts";
+
+async function draftOf(context: Context, input: ArgsOf<"message_post">, contract?: string): Promise<Draft> {
+  const { channel, content, data, wake } = input;
+  checkBody(content, data);
+  const conversation =
+    input.conversation === undefined ? undefined : conversationIn(context, channel, input.conversation);
+  const [address, tagged] = await Promise.all([
+    addressOf(context, channel),
+    requireAgents(context, input.to),
+  ]);
+  const { kind, name } = context.principal;
+  const to = [...new Set([...(address.pair ?? []), ...tagged])].filter(
+    (agent) => kind !== "agent" || nameKey(agent) !== nameKey(name),
+  );
+  const body = { to, content, ...(data !== undefined && { data }), ...(contract && { contract }), wake };
+  return { address, conversation, body };
+}
+
+async function namedContract(
+  { env, workspace }: Context,
+  given: string,
+): Promise<Contract & { name: string }> {
+  const { name, schema } = await requireContract(env, workspace, given);
+  return { name, schema };
+}
+
+/** The sender's inbox counts for the loop guard, and is where a key used on two channels conflicts. */
+function admit(context: Context, channel: string): Promise<Admission> {
+  return command<Admission>(context, async (call, snapshot) => {
+    const limit = await loopGuardOf(snapshot, context.principal.name);
+    if (limit === "off" && !context.idempotency) return { ok: true, value: { ticket: null, trip: null } };
+    return inboxOf(context).admitSend(call(), limit, channelIdOf(context.workspace, channel));
+  });
+}
+
+function submit(context: Context, draft: Draft, terms: Omit<SendTerms, "mode">): Promise<Sent> {
+  const channel = channelNamed(context, draft.address.name);
+  return command(context, async (call, snapshot) => {
+    const { mode } = await settingsOf(snapshot);
+    let governing: Contract | undefined;
+    // Only the channel knows which contract governs the conversation, and only D1 what that contract says.
+    for (;;) {
+      const result = await channel.send(call(), draft, { ...terms, mode, governing });
+      const needs = result.ok ? undefined : result.details?.needs;
+      if (typeof needs !== "string") return result;
+      governing = { ...(await namedContract(context, needs)), name: needs };
+    }
+  });
+}
+
+export async function sendMessage(
+  context: Context,
+  input: ArgsOf<"agent_send">,
+): Promise<OutputOf<"agent_send">> {
+  const named = input.contract === undefined ? undefined : await namedContract(context, input.contract);
+  const draft = await draftOf(context, input, named?.name);
+  const contracts: Contract[] = named ? [named] : [];
+  if (input.schema !== undefined) {
+    requireSchema(input.schema);
+    contracts.push({ name: null, schema: input.schema });
+  }
+  for (const contract of contracts) checkData(contract, input.data);
+
+  const admission = await admit(context, input.channel);
+  try {
+    const { message, review } = await submit(context, draft, { trip: admission.trip, contracts });
+    if (review) startReview(context, review);
+    const { preview: _preview, ...receipt } = message;
+    return { ...receipt, note: explainHold(message.held_by) };
+  } catch (error) {
+    // After any other error the message may have been stored, so it stays counted.
+    if (error instanceof SwitchboardError)
+      await inboxOf(context).refundSend(admission, context.idempotency?.key);
+    throw error;
+  }
+}
+
+export const postMessage: Handler<"message_post"> = async (context, input) => {
+  const draft = await draftOf(context, input);
+  return {
+    message: await command(context, (call) => channelNamed(context, input.channel).post(call(), draft)),
+  };
+};
