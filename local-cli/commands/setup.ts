@@ -1,3 +1,104 @@
-import type { Command } from "commander";
+import { Argument, type Command } from "commander";
+import { action, collect } from "../action.ts";
 
-export function registerSetupCommands(_program: Command): void {}
+const valueStdin = ["--value-stdin", "read the secret from standard input instead of asking"] as const;
+const timeout = ["--timeout-ms <ms>", "how long the upstream may take to list its tools", "5000"] as const;
+
+function withRenderOptions(command: Command): Command {
+  return command
+    .option("--profile-name <name>", "the profile's name, in place of the preset's")
+    .option("--namespace <namespace>", "the prefix of its tools' names (default: the profile's name)")
+    .option("--secret-ref <ref>", "where its secret is stored")
+    .option("--command <command>", "start this stdio server in place of the preset's upstream")
+    .option("--arg <arg>", "an argument of --command (repeatable)", collect);
+}
+
+function registerPresets(program: Command): void {
+  withRenderOptions(program.command("setup <preset>"))
+    .description("add a preset's profile to this repo and store its secret")
+    .option(...valueStdin)
+    .action(action(async () => (await import("../presets/add-commands.ts")).setupCommand));
+  withRenderOptions(program.command("add <preset>"))
+    .description("plan a preset's profile for this repo, or add it with --write")
+    .option("--dry-run", "only show the plan (the default)")
+    .option("--write", "write .switchboard.yaml and register the profile")
+    .action(action(async () => (await import("../presets/add-commands.ts")).addCommand));
+  program
+    .command("auth <preset>")
+    .description("store or replace the secret of a preset's profile")
+    .option("--secret-ref <ref>", "where to store it (default: the ref that the profile names)")
+    .option(...valueStdin)
+    .action(action(async () => (await import("../presets/add-commands.ts")).authCommand));
+
+  const presets = program.command("presets").description("list, show and check ready-made provider policies");
+  presets
+    .command("list")
+    .description("list the built-in presets and your own")
+    .action(action(async () => (await import("../presets/preset-commands.ts")).listCommand));
+  withRenderOptions(presets.command("show <id>"))
+    .description("show a preset's profile, policy and credential advice")
+    .action(action(async () => (await import("../presets/preset-commands.ts")).showCommand));
+  presets
+    .command("check <id>")
+    .description("class each tool that a profile really has under a preset's policy")
+    .requiredOption("--profile <name>", "the profile whose upstream is asked")
+    .option(...timeout)
+    .action(action(async () => (await import("../presets/preset-commands.ts")).checkCommand));
+}
+
+function registerAuthority(program: Command): void {
+  const authority = program.command("authority").description("draft and check a policy for any MCP server");
+  authority
+    .command("draft")
+    .description("sort a profile's tools into allowed, gated, denied and to review")
+    .requiredOption("--profile <name>", "the profile whose upstream is asked")
+    .option("--namespace <namespace>", "draft for this namespace in place of the profile's")
+    .option("--output <file>", "save the map as this new JSON file")
+    .option(...timeout)
+    .action(action(async () => (await import("../authority/commands.ts")).draftCommand));
+  authority
+    .command("check <file>")
+    .description("check an authority map before `mandate create --from-authority` uses it")
+    .action(action(async () => (await import("../authority/commands.ts")).checkCommand));
+}
+
+function registerClients(program: Command): void {
+  program
+    .command("install")
+    .description("plan an MCP client's entry for Switchboard, or add it with --write")
+    .addArgument(new Argument("<client>").choices(["claude", "codex"]))
+    .option("--write", "change the client's project file, after backing it up")
+    .option("--rollback [backup]", "undo the last install, or restore the named backup")
+    .option("--server-name <name>", "the entry's name (default: switchboard)")
+    .option("--command <command>", "the program that the client starts")
+    .option("--command-arg <arg>", "an argument before Switchboard's own (repeatable)", collect)
+    .action(action(async () => (await import("../clients/install-command.ts")).installCommand));
+  program
+    .command("scan")
+    .description("find MCP servers and plaintext tokens that bypass Switchboard")
+    .action(action(async () => (await import("../scan/scan-command.ts")).scanCommand));
+  program
+    .command("import")
+    .description("plan moving existing MCP servers behind Switchboard, or do it with --write")
+    .option("--dry-run", "only show the plan (the default)")
+    .option("--write", "store the tokens, then write and register the profiles")
+    .option("--cleanup-client", "also replace the imported entries in the clients' files with Switchboard's")
+    .option("--include-user", "also take servers that are set up for all of your repos")
+    .option("--accept-direct <id>", "record that this server stays direct (repeatable)", collect)
+    .action(action(async () => (await import("../import/import-command.ts")).importCommand));
+}
+
+export function registerSetupCommands(program: Command): void {
+  program.commandsGroup("Setting up a repo:");
+  registerPresets(program);
+  registerAuthority(program);
+  registerClients(program);
+  program
+    .command("doctor")
+    .description("check the whole setup and name the next thing to fix")
+    .action(action(async () => (await import("../doctor/commands.ts")).doctorCommand));
+  program
+    .command("next")
+    .description("print only the next command to run")
+    .action(action(async () => (await import("../doctor/commands.ts")).nextCommand));
+}

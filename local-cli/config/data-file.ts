@@ -136,7 +136,13 @@ function innermost(issue: Issue): { keys: KeyPath; message: string } {
   return { keys: issue.path, message };
 }
 
-/** Checks a value that came from `files`. A failure blames the last file that set the faulty value. */
+/** Where the last of `files` to set the value at `keys` did so. */
+export function blame(files: readonly DataFile[], keys: KeyPath): { path: string; at?: Position } {
+  const places = files.map((file) => ({ path: file.path, ...file.locate(keys) }));
+  return places.toSorted((a, b) => a.depth - b.depth).at(-1) ?? { path: "input" };
+}
+
+/** Checks a value that came from `files`. */
 export function validateData<Schema extends z.ZodType>(
   value: unknown,
   schema: Schema,
@@ -147,12 +153,9 @@ export function validateData<Schema extends z.ZodType>(
   if (result.success) return result.data;
   const [issue] = result.error.issues;
   const { keys, message } = issue ? innermost(issue) : { keys: [], message: "not valid" };
-  const blamed = files
-    .map((file) => ({ path: file.path, ...file.locate(keys) }))
-    .toSorted((a, b) => a.depth - b.depth)
-    .at(-1);
+  const { path, at } = blame(files, keys);
   const subject = keys.length > 0 ? `${keys.map(String).join(".")}: ` : "";
-  throw fileError(code, blamed?.path ?? "input", `${subject}${message.replace(/\.$/, "")}.`, blamed?.at);
+  throw fileError(code, path, `${subject}${message.replace(/\.$/, "")}.`, at);
 }
 
 /** Reads a YAML or JSON file that must exist and fit `schema`. Failures name the file, line and cause. */

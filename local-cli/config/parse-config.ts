@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { label } from "../../core/contract/records/common.ts";
-import { profileDefinition } from "../../core/contract/records/profile.ts";
-import { parseDataFile, validateData } from "./data-file.ts";
+import { httpUpstream, profileDefinition, stdioUpstream } from "../../core/contract/records/profile.ts";
+import { namespaceOf } from "../../core/mandates/profile.ts";
+import { isJsonObject } from "../../core/parse-json.ts";
+import { blame, type DataFile, parseDataFile, validateData } from "./data-file.ts";
 import type { Layer } from "./layers.ts";
+import { fileError } from "./read-text.ts";
 
-export function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+const code = "invalid_config";
 
 const acceptedRoute = z.object({
   id: z.string().optional(),
@@ -20,7 +21,7 @@ const configFile = z.object({
   // A Map, so that a profile may be called `constructor` or `__proto__`.
   profiles: z
     .preprocess(
-      (value) => (isMapping(value) ? new Map(Object.entries(value)) : value),
+      (value) => (isJsonObject(value) ? new Map(Object.entries(value)) : value),
       z.map(label, profileDefinition, "expected profiles by name"),
     )
     .default(() => new Map()),
@@ -31,20 +32,59 @@ export type ConfigValues = Omit<z.output<typeof configFile>, "version">;
 
 /** Maps merge and everything else replaces. A key without a value is the same as no key. */
 function merge(base: unknown, over: unknown): unknown {
-  if (!isMapping(over)) return over;
-  const merged = new Map(isMapping(base) ? Object.entries(base) : []);
+  if (!isJsonObject(over)) return over;
+  const merged = new Map(isJsonObject(base) ? Object.entries(base) : []);
   for (const [key, value] of Object.entries(over)) {
     if (value !== null) merged.set(key, merge(merged.get(key), value));
   }
   return Object.fromEntries(merged);
 }
 
+function parseLayers(layers: readonly Layer[]): DataFile[] {
+  return layers.map(({ path, text }) => parseDataFile(path, text, { code, scalarsAsText: true }));
+}
+
+function refuseSharedNamespace(profiles: ConfigValues["profiles"], files: readonly DataFile[]): void {
+  const owners = new Map<string, string>();
+  for (const [name, definition] of profiles) {
+    const namespace = namespaceOf(name, definition);
+    const owner = owners.get(namespace);
+    if (owner !== undefined) {
+      const { path, at } = blame(files, ["profiles", name]);
+      const cause = `${owner} and ${name} would share the namespace "${namespace}". Give one its own.`;
+      throw fileError("namespace_collision", path, cause, at);
+    }
+    owners.set(namespace, name);
+  }
+}
+
 export function parseConfig(layers: readonly Layer[]): ConfigValues {
-  const code = "invalid_config";
-  const files = layers.map(({ path, text }) => parseDataFile(path, text, { code, scalarsAsText: true }));
+  const files = parseLayers(layers);
   const mapping = z.looseObject({}, "expected keys such as `version` and `profiles`");
   for (const file of files) validateData(file.value, mapping, [file], code);
   const merged = files.reduce<unknown>((base, file) => merge(base, file.value), {});
   const { profiles, acceptedRisks } = validateData(merged, configFile, files, code);
+  refuseSharedNamespace(profiles, files);
   return { profiles, acceptedRisks };
+}
+
+/** Keys that only describe a profile. Any other key that is not acted on may be a misspelt restriction. */
+const descriptiveKeys = ["account", "org", "project", "auth", "description"];
+
+/** The keys inside profiles that are read and have no effect, such as `guardrail` or `readOnly`. */
+export function ignoredKeys(layers: readonly Layer[]): string[] {
+  const entriesOf = (value: unknown): [string, unknown][] =>
+    isJsonObject(value) ? Object.entries(value) : [];
+  const strangers = (value: unknown, known: string[]): string[] =>
+    entriesOf(value).flatMap(([key]) => (known.includes(key) ? [] : [key]));
+  const profileKeys = [...Object.keys(profileDefinition.shape), ...descriptiveKeys];
+  const upstreamKeys = Object.keys({ ...httpUpstream.shape, ...stdioUpstream.shape });
+  return parseLayers(layers).flatMap(({ value }) =>
+    entriesOf(isJsonObject(value) && value.profiles).flatMap(([name, profile]) => [
+      ...strangers(profile, profileKeys).map((key) => `profiles.${name}.${key}`),
+      ...strangers(isJsonObject(profile) && profile.upstream, upstreamKeys).map(
+        (key) => `profiles.${name}.upstream.${key}`,
+      ),
+    ]),
+  );
 }

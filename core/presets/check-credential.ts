@@ -1,0 +1,22 @@
+import { SwitchboardError } from "../contract/errors/index.ts";
+import { matchesGlob } from "../mandates/glob.ts";
+import type { Preset } from "./preset.ts";
+
+export function isLiveStripeKey(value: string): boolean {
+  return /(?<![a-z0-9])[a-z]k_live_/i.test(value);
+}
+
+/** Refuses a credential of a kind that the preset rules out. The error never quotes it. */
+export function checkCredential({ id, secret }: Preset, value: string): void {
+  const glob = secret.refuse.find((refused) =>
+    matchesGlob(refused.toLowerCase(), value.trim().toLowerCase()),
+  );
+  if (glob === undefined) return;
+  const advice = { nextActions: [`switchboard presets show ${id}`] };
+  if (isLiveStripeKey(value)) throw new SwitchboardError("live_stripe_key_rejected", undefined, advice);
+  throw new SwitchboardError(
+    "credential_rejected",
+    `${id} refuses a credential of the form ${glob}.`,
+    advice,
+  );
+}

@@ -1,0 +1,49 @@
+import type { GateInput } from "../contract/records/mandate.ts";
+import type { PolicyRequest } from "../mandates/policy.ts";
+import type { Preset } from "./preset.ts";
+
+function gatesOf(groups: Preset["tools"]["gates"], complete: (pattern: string) => string): GateInput[] {
+  return groups.flatMap(({ patterns, ...gate }) =>
+    patterns.map((pattern) => ({ toolPattern: complete(pattern), ...gate })),
+  );
+}
+
+function runRules({ run, provider }: Preset): PolicyRequest {
+  if (!run) return { allow: [], deny: [], gates: [] };
+  const name = `run:${run.command}`;
+  const withArgs = (glob: string): string => `${name}(args=${glob})`;
+  // A prefix ends at a word: `pr view` and `pr view 7`, and not `pr viewer`.
+  const reads = run.readOnly.flatMap((prefix) => [prefix, `${prefix} *`]);
+  const otherUses: GateInput = {
+    toolPattern: reads.length > 0 ? `${name}(${reads.map((glob) => `args!=${glob}`).join(", ")})` : name,
+    reason: `not one of the read-only ${run.command} commands`,
+    risk: "high",
+    labels: [provider.toLowerCase().replaceAll(/[^a-z0-9]+/g, "-"), "cli"],
+  };
+  return {
+    // A gate grants nothing, so the uses that ask must be allowed too.
+    allow: [name],
+    deny: run.deny.map(withArgs),
+    gates: [otherUses, ...gatesOf(run.gates, withArgs)],
+  };
+}
+
+/** The preset's policy over the tools of `namespaces` and over its provider's CLI. */
+export function presetRules(preset: Preset, namespaces: readonly string[]): PolicyRequest {
+  const parts = namespaces.map((namespace): PolicyRequest => {
+    const complete = (pattern: string): string => `${namespace}_${pattern}`;
+    const { allow, deny, gates } = preset.tools;
+    return { allow: allow.map(complete), deny: deny.map(complete), gates: gatesOf(gates, complete) };
+  });
+  parts.push(runRules(preset));
+  return {
+    allow: parts.flatMap(({ allow }) => allow),
+    deny: parts.flatMap(({ deny }) => deny),
+    gates: parts.flatMap(({ gates }) => gates),
+  };
+}
+
+/** What binds every mandate on the profile, however that mandate was made. */
+export function presetGuardrails({ deny, gates }: PolicyRequest): Omit<PolicyRequest, "allow"> {
+  return { deny, gates: gates.filter(({ risk }) => risk === "high" || risk === "critical") };
+}

@@ -1,0 +1,98 @@
+import { resolve } from "node:path";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import type { Output } from "../action.ts";
+import type { Context } from "../context.ts";
+import { fields, paragraphs, section } from "../output/layout.ts";
+import { applyInstall, type InstallPlan, planInstall, rollBackInstall } from "./install.ts";
+
+type Client = "claude" | "codex";
+
+interface InstallOptions {
+  write?: boolean;
+  rollback?: string | boolean;
+  serverName?: string;
+  command?: string;
+  commandArg?: string[];
+}
+
+const firstUse = {
+  claude: "Claude Code asks you to approve the project's servers the next time it starts here.",
+  codex: "Codex reads this file only in a project that you have marked as trusted.",
+};
+
+function notesOn(
+  { displaces, serverName, entry }: InstallPlan,
+  client: Client,
+  options: InstallOptions,
+): string[] {
+  return [
+    displaces && `"${serverName}" is another server now, and is replaced. --server-name keeps both.`,
+    !options.command &&
+      entry.command !== "switchboard" &&
+      "`switchboard` is not on PATH, so the entry uses full paths.",
+    firstUse[client],
+  ].filter((note) => note !== false);
+}
+
+function rollBack(context: Context, client: Client, { rollback, serverName }: InstallOptions): Output {
+  const backup = typeof rollback === "string" ? resolve(context.cwd, rollback) : undefined;
+  const { file, restored, restoredFrom } = rollBackInstall(context, client, { serverName, backup });
+  return {
+    json: { ok: true, client, action: "rolled-back", targetPath: file.path, restored, restoredFrom },
+    text: () =>
+      restored === "entry"
+        ? `Undid the install in ${file.path}, and kept the edits made since.`
+        : restoredFrom
+          ? `Restored ${file.path} from ${restoredFrom}.`
+          : `Removed ${file.path}, which the install had created.`,
+  };
+}
+
+export async function installCommand(
+  context: Context,
+  client: Client,
+  options: InstallOptions,
+): Promise<Output> {
+  if (options.write && options.rollback) {
+    throw new SwitchboardError("invalid_command", "Give either --write or --rollback.");
+  }
+  if (options.rollback) return rollBack(context, client, options);
+
+  const plan = planInstall(context, client, options);
+  const { file, serverName, entry, change } = plan;
+  const backupPath = options.write ? applyInstall(context, plan) : undefined;
+  const action = change === "none" ? "unchanged" : options.write ? `${change}d` : `${change}-planned`;
+  const pending = !options.write && change !== "none";
+  const flags = [
+    ...(options.serverName ? ["--server-name", options.serverName] : []),
+    ...(options.command ? ["--command", options.command] : []),
+    ...(options.commandArg ?? []).flatMap((arg) => ["--command-arg", arg]),
+  ];
+  const next = pending
+    ? shellLine("switchboard", "install", client, ...flags, "--write")
+    : "switchboard doctor";
+  const { command, args } = entry;
+  const notes = notesOn(plan, client, options);
+  const headline = change === "none" ? "Already installed in" : pending ? "Would install in" : "Installed in";
+  return {
+    json: {
+      ok: true,
+      client,
+      action,
+      targetPath: file.path,
+      serverName,
+      command,
+      args,
+      backupPath,
+      notes,
+      nextActions: [next],
+    },
+    text: () =>
+      paragraphs(
+        `${headline} ${file.path}\n${fields({ Server: serverName, Runs: shellLine(command, ...args), Backup: backupPath })}`,
+        section("Notes", notes),
+        section("Next", [next]),
+      ),
+  };
+}

@@ -1,0 +1,156 @@
+import { resolve } from "node:path";
+import { digestJson } from "../../core/digest.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import { findOnPath } from "../clients/find-on-path.ts";
+import { ignoredKeys } from "../config/parse-config.ts";
+import { lookupIn } from "../git/place.ts";
+import { counted } from "../output/layout.ts";
+import { shortPath } from "../scan/short-path.ts";
+import type { Check } from "./check.ts";
+import { grantAdvice } from "./grant-advice.ts";
+
+export const controlPlaneCheck: Check = {
+  id: "control-plane",
+  async run(facts) {
+    const { workspace, name } = await facts.identity();
+    return {
+      status: "ok",
+      message: `${facts.context.connection().url} answers, for ${name} in ${workspace}.`,
+    };
+  },
+};
+
+export const configCheck: Check = {
+  id: "config",
+  async run(facts) {
+    const { layers } = await facts.config();
+    const ignored = ignoredKeys(layers);
+    if (ignored.length > 0)
+      return { status: "warn", message: `These keys have no effect: ${ignored.join(", ")}.` };
+    const paths = layers.map(({ path }) => shortPath(path, facts.context.place().repoPath));
+    return paths.length > 0 ? { status: "ok", message: `Read ${paths.join(", ")}.` } : undefined;
+  },
+};
+
+export const gitCheck: Check = {
+  id: "git",
+  async run({ context }) {
+    const { git, branch } = context.place();
+    if (branch) return { status: "ok", message: `On the branch ${branch}.` };
+    return git
+      ? {
+          status: "todo",
+          message: "HEAD is detached, and a mandate needs a branch.",
+          nextActions: ["git switch -c agent-work"],
+        }
+      : {
+          status: "todo",
+          message: "This is not a git repo, and a mandate needs a branch.",
+          nextActions: ["git init"],
+        };
+  },
+};
+
+export const profilesCheck: Check = {
+  id: "profiles",
+  async run(facts) {
+    const { profiles } = await facts.config();
+    const registered = new Map(
+      (await facts.registered()).map(({ name, definition }) => [name, digestJson(definition)]),
+    );
+    if (profiles.size + registered.size === 0) {
+      const importable = (await facts.scan()).routes.some(
+        ({ status, file }) => status === "direct" && file.scope !== "user",
+      );
+      const nextActions = importable
+        ? ["switchboard import"]
+        : ["switchboard add github-ci", "switchboard presets list"];
+      return { status: "todo", message: "This repo has no profile yet.", nextActions };
+    }
+    const stale = [...profiles].filter(
+      ([name, definition]) => registered.get(name) !== digestJson(definition),
+    );
+    if (stale.length > 0) {
+      const faults = stale.map(
+        ([name]) =>
+          `${name} ${registered.has(name) ? "differs from the registered profile, which is the one in use" : "is not registered"}.`,
+      );
+      return { status: "todo", message: faults.join(" "), nextActions: ["switchboard profiles push"] };
+    }
+    const unlisted = [...registered.keys()].filter((name) => !profiles.has(name));
+    return unlisted.length > 0
+      ? { status: "warn", message: `Registered, and in no config file here: ${unlisted.join(", ")}.` }
+      : { status: "ok", message: `Registered as written: ${[...profiles.keys()].join(", ")}.` };
+  },
+};
+
+export const secretsCheck: Check = {
+  id: "secrets",
+  async run(facts) {
+    const registered = await facts.registered();
+    if (registered.length === 0) return undefined;
+    const missing = [...new Set(registered.flatMap((profile) => profile.missing_secrets))];
+    if (missing.length === 0) return { status: "ok", message: "Every secret that a profile names is set." };
+    const nextActions = missing.map((ref) =>
+      shellLine("switchboard", "secrets", "set", ref, "--value-stdin"),
+    );
+    return { status: "todo", message: `Not set: ${missing.join(", ")}.`, nextActions };
+  },
+};
+
+export const upstreamsCheck: Check = {
+  id: "upstreams",
+  async run(facts) {
+    const { repoPath } = facts.context.place();
+    const local = (await facts.registered()).flatMap(({ name, definition: { upstream } }) =>
+      upstream?.type === "stdio" ? [{ name, ...upstream }] : [],
+    );
+    if (local.length === 0) return undefined;
+    const absent = local.filter(({ command, cwd = "." }) => !findOnPath(command, resolve(repoPath, cwd)));
+    if (absent.length === 0)
+      return { status: "ok", message: `Found the program of ${counted(local.length, "stdio upstream")}.` };
+    const faults = absent.map(({ name, command }) => `${name} starts ${command}, which was not found.`);
+    return { status: "fail", message: `${faults.join(" ")} Install it, or correct the profile and push it.` };
+  },
+};
+
+export const mandatesCheck: Check = {
+  id: "mandates",
+  async run(facts) {
+    const profiles = await facts.registered();
+    if (profiles.length === 0) return undefined;
+    const place = facts.context.place();
+    const query = { ...lookupIn(place), roots_only: true, newest_first: true };
+    const { items } = await facts.context.client().call("mandate_list", query);
+    const here = items.filter(
+      ({ checkout, runtimeStatus }) => checkout === place.checkout && runtimeStatus !== "closed",
+    );
+    const active = here.filter(({ runtimeStatus }) => runtimeStatus === "active");
+    const [first] = active.length > 0 ? active : here;
+    if (!first) {
+      return {
+        status: "warn",
+        message: "No mandate is active, so an agent here has no tools.",
+        nextActions: grantAdvice(place, profiles),
+      };
+    }
+    if (first.runtimeStatus === "expired") {
+      const renew = shellLine("switchboard", "mandate", "renew", first.id, "--lease", first.lease);
+      return { status: "warn", message: `${first.id} has expired.`, nextActions: [renew] };
+    }
+    const ids = active.map(({ id }) => id).join(", ");
+    if (active.length > 1) {
+      return {
+        status: "warn",
+        message: `Active: ${ids}. A client entry without --mandate binds none of them.`,
+      };
+    }
+    return first.branch === place.branch
+      ? { status: "ok", message: `Active: ${ids}.` }
+      : {
+          status: "warn",
+          message: `${first.id} is for the branch ${first.branch}.`,
+          nextActions: [shellLine("git", "switch", first.branch)],
+        };
+  },
+};

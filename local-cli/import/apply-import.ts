@@ -1,0 +1,108 @@
+import { appendFileSync, mkdirSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { applyInstall, planInstall } from "../clients/install.ts";
+import { readClientText, withServer } from "../clients/server-entries.ts";
+import { writeWithBackup } from "../config/backups.ts";
+import { type ConfigEdit, planConfigEdits, type Setting } from "../config/edit-config.ts";
+import { localConfigName } from "../config/layers.ts";
+import { readText } from "../config/read-text.ts";
+import type { Context } from "../context.ts";
+import type { Scan, ScannedRoute } from "../scan/scan-repo.ts";
+import { markImported } from "./import-marks.ts";
+import type { ImportPlan, Move } from "./plan-import.ts";
+
+export interface Written {
+  path: string;
+  backupPath: string | null;
+}
+
+/** A server from one person's own config stays out of the file that the team shares. */
+function layerOf({ file }: ScannedRoute): "repo" | "local" {
+  return file.scope === "project" ? "repo" : "local";
+}
+
+export function configEditsFor(
+  context: Context,
+  { config }: Scan,
+  { moves, accepted }: ImportPlan,
+): ConfigEdit[] {
+  const settings: Record<"repo" | "local", Setting[]> = { repo: [], local: [] };
+  for (const { route, profileName, definition } of moves.filter(({ isNew }) => isNew)) {
+    settings[layerOf(route)].push({ keys: ["profiles", profileName], value: definition });
+  }
+  if (accepted.length > 0) {
+    const added = accepted.map(({ id, file, name }) => ({ id, client: file.client, serverName: name }));
+    // Lists replace across layers, so the list goes into the layer that wins.
+    const overridden = config.layers.some(({ kind, text }) => kind === "local" && text.includes("directMcp"));
+    const value = [...config.acceptedRisks.directMcp, ...added];
+    settings[overridden ? "local" : "repo"].push({ keys: ["acceptedRisks", "directMcp"], value });
+  }
+  return planConfigEdits(context.place().repoPath, settings).edits;
+}
+
+function keepLocalConfigOutOfGit(context: Context): void {
+  const { git } = context.place();
+  if (!git) return;
+  const exclude = join(git.commonDir, "info", "exclude");
+  if (readText(exclude, "import_write_failed")?.split(/\r?\n/).includes(localConfigName)) return;
+  mkdirSync(dirname(exclude), { recursive: true });
+  appendFileSync(exclude, `\n${localConfigName}\n`);
+}
+
+async function register(context: Context, { route, profileName, definition, secrets }: Move): Promise<void> {
+  const client = context.client();
+  try {
+    await client.call("profile_put", { repo: context.place().repo, name: profileName, definition });
+    for (const { ref, value, state } of secrets) {
+      if (state !== "store" || value === undefined) continue;
+      markImported(context.configDir, ref, value);
+      await client.call("secret_set", { ref, value });
+    }
+  } catch (error) {
+    if (!(error instanceof SwitchboardError) || ["server_unreachable", "forbidden"].includes(error.code))
+      throw error;
+    const message = `${route.id} could not be imported, and no file was changed: ${error.message}`;
+    throw new SwitchboardError("import_write_failed", message, {
+      nextActions: ["switchboard import --help"],
+    });
+  }
+}
+
+function cleanUpClients(context: Context, moves: readonly Move[]): Written[] {
+  const cleaned = new Map<string, string>();
+  for (const { file, name } of moves.map(({ route }) => route)) {
+    const text = cleaned.get(file.path) ?? readClientText(file.path) ?? "";
+    cleaned.set(file.path, withServer(file, text, name, undefined));
+  }
+  return [...cleaned].map(([path, text]) => ({
+    path,
+    backupPath: writeWithBackup(context.configDir, path, text, "import"),
+  }));
+}
+
+/** Tokens are stored first and removed from the clients' files last, so no failure in between loses one. */
+export async function applyImport(
+  context: Context,
+  scan: Scan,
+  plan: ImportPlan,
+  cleanUp: boolean,
+): Promise<Written[]> {
+  const edits = configEditsFor(context, scan, plan);
+  for (const move of plan.moves) await register(context, move);
+  const written = edits.map(({ path, after }) => {
+    if (basename(path) === localConfigName) keepLocalConfigOutOfGit(context);
+    return { path, backupPath: writeWithBackup(context.configDir, path, after, "import") };
+  });
+  if (!cleanUp) return written;
+
+  written.push(...cleanUpClients(context, plan.moves));
+  for (const client of new Set(plan.moves.map(({ route }) => route.file.client))) {
+    if (scan.routes.some(({ file, bridge }) => bridge && file.client === client)) continue;
+    const install = planInstall(context, client, {});
+    const backupPath = applyInstall(context, install);
+    if (!written.some(({ path }) => path === install.file.path))
+      written.push({ path: install.file.path, backupPath });
+  }
+  return written;
+}

@@ -1,0 +1,148 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import type { Output } from "../action.ts";
+import type { Context } from "../context.ts";
+import { counted, paragraphs, section } from "../output/layout.ts";
+import { table } from "../output/table.ts";
+import { scanRepo } from "../scan/scan-repo.ts";
+import { shortPath } from "../scan/short-path.ts";
+import { applyImport, configEditsFor } from "./apply-import.ts";
+import { type ImportPlan, planImport } from "./plan-import.ts";
+
+interface ImportOptions {
+  dryRun?: boolean;
+  write?: boolean;
+  cleanupClient?: boolean;
+  includeUser?: boolean;
+  acceptDirect?: string[];
+}
+
+function nextAfter({ moves, accepted, skipped }: ImportPlan, options: ImportOptions): string[] {
+  const line = (...args: string[]): string => shellLine("switchboard", ...args);
+  const scope = options.includeUser ? ["--include-user"] : [];
+  const cleanUp = moves.length > 0 ? ["--cleanup-client"] : [];
+  if (!options.write && moves.length + accepted.length > 0) {
+    return [
+      line(
+        "import",
+        "--write",
+        ...cleanUp,
+        ...scope,
+        ...accepted.flatMap(({ id }) => ["--accept-direct", id]),
+      ),
+    ];
+  }
+  const unset = moves.flatMap(({ secrets }) => secrets).filter(({ state }) => state === "missing");
+  const stayDirect = skipped.filter(({ route }) => route.status === "direct");
+  return [
+    ...new Set([
+      ...unset.map(({ ref }) => line("secrets", "set", ref, "--value-stdin")),
+      ...(moves.length > 0 && !options.cleanupClient
+        ? [line("import", "--write", ...cleanUp, ...scope)]
+        : []),
+      ...stayDirect.map(({ route }) => line("import", "--write", "--accept-direct", route.id)),
+      line("doctor"),
+    ]),
+  ];
+}
+
+function notesOn({ moves }: ImportPlan, options: ImportOptions): string[] {
+  const hasTokens = moves.some(({ secrets }) => secrets.length > 0);
+  const signIns = moves.filter(
+    ({ definition, secrets }) => definition.upstream?.type === "http" && secrets.length === 0,
+  );
+  return [
+    ...signIns.map(
+      ({ route }) =>
+        `${route.id} sends no credential. If the client signs in to it, that sign-in does not move.`,
+    ),
+    ...(options.write && moves.length > 0 && !options.cleanupClient
+      ? ["The clients still reach these servers directly."]
+      : []),
+    ...(options.write && hasTokens && options.cleanupClient
+      ? [
+          "The backups still hold the tokens: delete them once all works. Replace any token that was ever committed.",
+        ]
+      : []),
+  ];
+}
+
+export async function importCommand(context: Context, options: ImportOptions): Promise<Output> {
+  if (options.write && options.dryRun)
+    throw new SwitchboardError("invalid_command", "Give either --dry-run or --write.");
+  const { repoPath } = context.place();
+  const scan = await scanRepo(context);
+  const plan = await planImport(context, scan, options);
+  const files = options.write
+    ? await applyImport(context, scan, plan, options.cleanupClient ?? false)
+    : [
+        ...configEditsFor(context, scan, plan).map(({ path }) => path),
+        ...new Set(options.cleanupClient ? plan.moves.map(({ route }) => route.file.path) : []),
+      ].map((path) => ({ path, backupPath: null }));
+
+  // Named field by field: the plan holds the tokens themselves.
+  const servers = plan.moves.map(({ route, profileName, isNew, secrets }) => ({
+    id: route.id,
+    path: route.file.path,
+    profileName,
+    profile: isNew ? "new" : "existing",
+    secrets: secrets.map(({ name, ref, state }) => ({
+      name,
+      ref,
+      state: options.write && state === "store" ? "stored" : state,
+    })),
+  }));
+  const skipped = plan.skipped.map(({ route, reason }) => ({ id: route.id, path: route.file.path, reason }));
+  const acceptedDirect = plan.accepted.map(({ id }) => id);
+  const notes = notesOn(plan, options);
+  const nextActions = nextAfter(plan, options);
+  const action = options.write ? "written" : "planned";
+  const count = counted(servers.length, "MCP server");
+  const headline = options.write ? `Imported ${count}.` : `Would import ${count}. Nothing was written.`;
+  return {
+    json: {
+      schemaVersion: "switchboard.import-plan.v1",
+      ok: true,
+      action,
+      repoPath,
+      servers,
+      skipped,
+      acceptedDirect,
+      files,
+      notes,
+      nextActions,
+    },
+    text: () =>
+      paragraphs(
+        servers.length > 0 ? headline : "There is no MCP server to import.",
+        servers.length > 0 &&
+          table(
+            ["Server", "Profile", "Secrets"],
+            servers.map(({ id, profileName, secrets }) => [
+              id,
+              profileName,
+              secrets
+                .map(
+                  ({ name, ref, state }) =>
+                    `${name} -> ${ref}${state === "missing" ? " (no value yet)" : ""}`,
+                )
+                .join(", ") || null,
+            ]),
+          ),
+        section(
+          "Left where they are",
+          skipped.map(({ id, reason }) => `${id}: ${reason}.`),
+        ),
+        section("Accepted as direct", acceptedDirect),
+        section(
+          options.write ? "Wrote" : "Would write",
+          files.map(
+            ({ path, backupPath }) =>
+              shortPath(path, repoPath) + (backupPath ? ` (backup: ${backupPath})` : ""),
+          ),
+        ),
+        section("Notes", notes),
+        section("Next", nextActions),
+      ),
+  };
+}

@@ -1,0 +1,147 @@
+import { basename, join } from "node:path";
+import type { ProviderAddPayload } from "../../core/contract/payloads/provider-add.ts";
+import type { ProfileDefinition } from "../../core/contract/records/profile.ts";
+import { digestJson } from "../../core/digest.ts";
+import { numberGates } from "../../core/mandates/policy.ts";
+import { type RenderedPreset, type RenderOptions, renderPreset } from "../../core/presets/render-preset.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import { writeWithBackup } from "../config/backups.ts";
+import { type ConfigEdit, editConfigText, planConfigEdits } from "../config/edit-config.ts";
+import { localConfigName, readLayers, repoConfigName } from "../config/layers.ts";
+import { parseConfig } from "../config/parse-config.ts";
+import type { Context } from "../context.ts";
+import { loadPreset } from "./catalogue.ts";
+
+export interface AddPlan {
+  rendered: RenderedPreset;
+  edits: ConfigEdit[];
+  /** With the other config layers applied: what gets registered. */
+  effective: ProfileDefinition;
+  payload: ProviderAddPayload;
+}
+
+function renderFlags({ profileName, namespace, secretRef, command, arg = [] }: RenderOptions): string[] {
+  const flags = {
+    "--profile-name": profileName,
+    "--namespace": namespace,
+    "--secret-ref": secretRef,
+    "--command": command,
+  };
+  const given = Object.entries(flags).flatMap(([flag, value]) => (value === undefined ? [] : [flag, value]));
+  return [...given, ...arg.flatMap((value) => ["--arg", value])];
+}
+
+/** Adding again never drops a guardrail or a variable that the user put there. */
+function keepingAdditions(fresh: ProfileDefinition, existing: ProfileDefinition = {}): ProfileDefinition {
+  const gates = [...(fresh.guardrails?.gates ?? []), ...(existing.guardrails?.gates ?? [])];
+  return {
+    ...fresh,
+    ...(fresh.run && { run: { env: { ...existing.run?.env, ...fresh.run.env } } }),
+    guardrails: {
+      deny: [...new Set([...(fresh.guardrails?.deny ?? []), ...(existing.guardrails?.deny ?? [])])],
+      gates: [...new Map(gates.map((gate) => [gate.toolPattern, gate])).values()],
+    },
+  };
+}
+
+/** Everything that `add` says about a preset, apart from what it does to the file. */
+export function describePreset(
+  { preset, profileName, namespace, secretRef, definition, rules }: RenderedPreset,
+  options: RenderOptions,
+): Omit<ProviderAddPayload, "schemaVersion" | "action" | "targetPath" | "nextActions"> {
+  const call = (...args: string[]): { command: string; args: string[] } => ({ command: "switchboard", args });
+  const line = ({ command, args }: ReturnType<typeof call>): string => shellLine(command, ...args);
+  const commands = {
+    setup: call("setup", preset.id, ...renderFlags(options)),
+    auth: call("auth", preset.id, ...renderFlags({ secretRef: options.secretRef })),
+    secrets: [call("secrets", "set", secretRef, "--value-stdin")],
+    presetCheck: call("presets", "check", preset.id, "--profile", profileName),
+    installs: [call("install", "codex", "--write"), call("install", "claude", "--write")],
+    mandateCreate: call(
+      "mandate",
+      "create",
+      preset.mandate.task,
+      "--from",
+      preset.id,
+      "--profiles",
+      profileName,
+    ),
+  };
+  const { upstream } = definition;
+  return {
+    ok: true,
+    presetId: preset.id,
+    provider: preset.provider,
+    profileName,
+    namespace,
+    secretRef,
+    command: upstream?.type === "stdio" ? upstream.command : "",
+    args: upstream?.type === "stdio" ? (upstream.args ?? []) : [],
+    url: upstream?.type === "http" ? upstream.url : null,
+    configYaml: editConfigText(repoConfigName, undefined, [
+      { keys: ["profiles", profileName], value: definition },
+    ]),
+    secretCommands: commands.secrets.map(line),
+    checkCommand: line(commands.presetCheck),
+    installCommands: commands.installs.map(line),
+    mandateCommand: line(commands.mandateCreate),
+    mandatePolicy: {
+      allowedTools: rules.allow,
+      deniedTools: rules.deny,
+      approvalGates: numberGates(rules.gates),
+    },
+    commands,
+    credentialGuidance: preset.credential,
+    notes: preset.notes,
+  };
+}
+
+export function planAdd(context: Context, presetId: string, options: RenderOptions): AddPlan {
+  const { repoPath } = context.place();
+  const rendered = renderPreset(loadPreset(repoPath, presetId), basename(repoPath), options);
+  const { profileName } = rendered;
+  const layers = readLayers(repoPath).filter(({ kind }) => kind !== "local");
+  const existing = parseConfig(layers).profiles.get(profileName);
+  const current = new Map(Object.entries(existing ?? {}));
+  const settings = Object.entries(keepingAdditions(rendered.definition, existing))
+    .filter(([key, value]) => digestJson(value) !== digestJson(current.get(key)))
+    .map(([key, value]) => ({ keys: ["profiles", profileName, key], value }));
+  const { edits, config } = planConfigEdits(repoPath, { repo: settings });
+
+  const effective = config.profiles.get(profileName) ?? rendered.definition;
+  const overridden = digestJson(effective.upstream) !== digestJson(rendered.definition.upstream);
+  const described = describePreset({ ...rendered, definition: effective }, options);
+  const payload: ProviderAddPayload = {
+    schemaVersion: "switchboard.provider-add.v1",
+    action: layers.some(({ kind }) => kind === "repo") ? "update-planned" : "create-planned",
+    targetPath: join(repoPath, repoConfigName),
+    ...described,
+    notes: [
+      ...described.notes,
+      ...(overridden ? [`${localConfigName} or your own config changes the upstream.`] : []),
+    ],
+    nextActions: [shellLine("switchboard", "add", presetId, ...renderFlags(options), "--write")],
+  };
+  return { rendered, edits, effective, payload };
+}
+
+/** Registers before it writes, so that a refusal leaves the repo as it was. */
+export async function applyAdd(
+  context: Context,
+  { edits, effective, payload }: AddPlan,
+): Promise<ProviderAddPayload> {
+  const { repo } = context.place();
+  await context.client().call("profile_put", { repo, name: payload.profileName, definition: effective });
+  const backups = edits.map(({ path, after }) => writeWithBackup(context.configDir, path, after, "add"));
+  return {
+    ...payload,
+    action: payload.action === "create-planned" ? "created" : "updated",
+    backupPath: backups[0] ?? null,
+    nextActions: [
+      ...payload.secretCommands,
+      payload.checkCommand,
+      ...payload.installCommands,
+      payload.mandateCommand,
+    ],
+  };
+}

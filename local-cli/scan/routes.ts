@@ -1,0 +1,74 @@
+import { z } from "zod";
+import { asBridgeEntry, type BridgeEntry } from "../clients/bridge-entry.ts";
+import { type ClientFile, clientFiles } from "../clients/client-files.ts";
+import { parseServers, readClientText } from "../clients/server-entries.ts";
+import { validateData } from "../config/data-file.ts";
+
+const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const values = z
+  .record(z.string(), scalar)
+  .nullish()
+  .transform((record) => record ?? {});
+
+/** What the four clients' entries have between them. The snake_case keys are Codex's. */
+const serverEntry = z.looseObject({
+  type: z.string().optional(),
+  command: z.string().optional(),
+  args: z.array(scalar).default([]),
+  cwd: z.string().optional(),
+  env: values,
+  url: z.string().optional(),
+  headers: values,
+  http_headers: values,
+  env_http_headers: values,
+  env_vars: z.array(z.unknown()).default([]),
+  bearer_token: z.string().optional(),
+  bearer_token_env_var: z.string().optional(),
+  enabled: z.boolean().default(true),
+  disabled: z.boolean().default(false),
+  disabled_tools: z.array(z.string()).default([]),
+});
+
+/** One server that a client is set up to reach. Its entry may hold tokens, so it is never printed. */
+export interface Route {
+  /** `client:name`, with the scope between them unless it is `project`. */
+  id: string;
+  name: string;
+  file: ClientFile;
+  entry: z.output<typeof serverEntry>;
+  enabled: boolean;
+  bridge: BridgeEntry | undefined;
+  /** Whether it reaches Switchboard, by the bridge or over HTTP. */
+  viaSwitchboard: boolean;
+  /** The line of the entry, or of a value in it. */
+  line(...keys: (string | number)[]): number;
+}
+
+function routesIn(file: ClientFile, controlPlaneUrl: string | undefined): Route[] {
+  const text = readClientText(file.path);
+  if (text === undefined) return [];
+  const { servers, data } = parseServers(file, text);
+  // Some people keep notes among their servers, as `"//": "text"`.
+  const entries = [...servers].filter(([, raw]) => typeof raw !== "string");
+  return entries.map(([name, raw]) => {
+    const locate: typeof data.locate = (keys) => data.locate([...file.keys, name, ...keys]);
+    const entry = validateData(raw, serverEntry, [{ ...data, locate }], "invalid_client_config");
+    const bridge = asBridgeEntry(raw);
+    return {
+      id: [file.client, ...(file.scope === "project" ? [] : [file.scope]), name].join(":"),
+      name,
+      file,
+      entry,
+      enabled: entry.enabled && !entry.disabled,
+      bridge,
+      viaSwitchboard: bridge !== undefined || entry.url?.split("?")[0] === `${controlPlaneUrl}/mcp`,
+      line: (...keys) => locate(keys).at.line,
+    };
+  });
+}
+
+export function findRoutes(repoPath: string, controlPlaneUrl: string | undefined): Route[] {
+  // In a home folder, a client's project file is its user file.
+  const places = new Map(clientFiles(repoPath).map((file) => [[file.path, ...file.keys].join("\0"), file]));
+  return [...places.values()].flatMap((file) => routesIn(file, controlPlaneUrl));
+}

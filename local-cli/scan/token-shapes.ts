@@ -1,0 +1,52 @@
+/** Prefixes that their issuers document, then a JSON web token and a private key. */
+const issuedToken =
+  /(?<![A-Za-z0-9])(?:gh[pousr]_\w{8}|github_pat_\w{8}|[sr]k_(?:live|test)_\w{4}|whsec_\w{8}|sk-[\w-]{20}|xox[a-z]-[\w-]{8}|glpat-[\w-]{8}|npm_[A-Za-z0-9]{20}|AKIA[A-Z0-9]{16}|AIza[\w-]{20}|eyJ[\w-]{10,200}\.eyJ)|PRIVATE KEY-----/;
+
+const secretWords = new Set(["token", "secret", "key", "password", "passwd", "pass", "pwd", "pat", "dsn"]);
+const secretEnding =
+  /(?:token|secret|password|apikey|credentials?|authorization|auth|cookie|bearer|signature)$/;
+/** `TOKEN_FILE` and `AUTH_URL` say where a credential is, and are none themselves. */
+const pointerWords = new Set(["file", "path", "dir", "url", "uri", "host", "type", "mode", "method", "name"]);
+
+export function isSecretName(name: string): boolean {
+  const words = name
+    .replaceAll(/([a-z])([A-Z])/g, "$1_$2")
+    .toLowerCase()
+    .split(/[^a-z0-9]+/);
+  if (pointerWords.has(words.at(-1) ?? "")) return false;
+  return words.some((word) => secretWords.has(word) || secretEnding.test(word));
+}
+
+/** A long run of letters and digits, unless it is a path's part or pins a commit or an image. */
+function looksRandom(text: string): boolean {
+  if (/^(?:[/~]|\.\.?\/|[A-Za-z]:\\)/.test(text)) return false;
+  const unpinned = text.replaceAll(/(?:[@#]|sha256:)[0-9a-f]{40,64}/g, "");
+  if (/[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/i.test(unpinned)) return true;
+  return unpinned.split(/[^A-Za-z0-9+]/).some((run) => run.length >= 20 && /\d/.test(run) && /\D/.test(run));
+}
+
+/** `password=x` in a connection string or a query, `Authorization: x`, or `"token": "x"`. */
+function hasNamedSecret(text: string): boolean {
+  const pairs = text.matchAll(/(?<![\w-])([\w-]{1,100})"?(?:=|: |":)\s?"?[^\s"&;]/g);
+  return [...pairs].some(([, name = ""]) => isSecretName(name));
+}
+
+/**
+ * Whether a value is, or holds, a credential. It errs toward yes: a harmless value taken for a secret is
+ * only stored out of sight, while a missed one would be copied into a file that gets committed.
+ */
+export function holdsToken(name: string, value: string): boolean {
+  if (/^(?:true|false|yes|no|on|off|none|\d{0,5})$/i.test(value)) return false;
+  if (issuedToken.test(value) || /:\/\/[^\s/:@]{0,200}:[^\s/@]{1,200}@|\bBearer \S/i.test(value)) return true;
+  if (isSecretName(name) && !/^(?:[/~]|\.\.?\/)[\w./ -]*\.\w{2,5}$/.test(value)) return true;
+  return hasNamedSecret(value) || looksRandom(value);
+}
+
+/** The positions of the arguments that hold a credential, whether as `--token=x` or `--token x`. */
+export function argumentsWithTokens(args: readonly string[]): number[] {
+  return args.flatMap((arg, index) => {
+    const previous = args[index - 1] ?? "";
+    const flag = /^--?[\w-]+$/.test(previous) && !arg.startsWith("-") ? previous : "";
+    return holdsToken(flag, arg) ? [index] : [];
+  });
+}
