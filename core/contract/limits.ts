@@ -33,6 +33,7 @@ export const limits = {
   gathered_output_bytes: 1 * MiB,
   steps_per_run: 100_000,
   automatic_steps_in_a_row: 2000,
+  max_wait_seconds: 24 * 3600,
 } as const;
 
 export type LimitName = keyof typeof limits;

@@ -1,13 +1,8 @@
 import { limits } from "../contract/limits.ts";
 import type { NodeOf, WorkflowNode } from "../contract/records/harness-node.ts";
+import type { VoteOption } from "../contract/records/work.ts";
 
 export type CouncilNode = NodeOf<"debate" | "vote" | "judge">;
-
-export interface VoteOption {
-  id: string;
-  label: string;
-  description?: string;
-}
 
 /** What a vote ends in when no option wins, so no option may have one of these ids. */
 export const undecidedOutcomes = ["tie", "no_quorum", "no_consensus"] as const;

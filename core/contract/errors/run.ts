@@ -1,3 +1,50 @@
 import type { ErrorSpecs } from "./spec.ts";
 
-export const runErrors = {} as const satisfies ErrorSpecs;
+const findOtherWork = "Stop working on it. Call work_list_available or work_wait for other work.";
+
+export const runErrors = {
+  "run.not_found": { status: 404, message: "No such run.", nextActions: ["Call harness_list_runs."] },
+  "run.input_invalid": { status: 400, message: "The input does not fit the harness's input schema." },
+  "run.ended": { status: 409, message: "The run has already ended." },
+  "run.not_retryable": { status: 409, message: "Only the step that failed a run can be retried." },
+  "run.no_path": { status: 409, message: "Nothing is left to do, and no end node was reached." },
+  "run.step_failed": { status: 409, message: "A step failed, and it has no error edge." },
+  "budget.exceeded": { status: 409, message: "The run went past its budget." },
+  "policy.denied": {
+    status: 403,
+    message: "The harness's tools policy does not allow this call.",
+    nextActions: ["Stop, and report this to the person you work for."],
+  },
+  "output.schema_violation": {
+    status: 422,
+    message: "The output does not fit its schema.",
+    nextActions: ["You still hold the work item. Fix the output and send it again."],
+  },
+  "work.not_found": { status: 404, message: "No such work item.", nextActions: ["Call work_list_available."] },
+  "work.not_available": {
+    status: 409,
+    message: "That work item cannot be claimed.",
+    nextActions: ["Call work_list_available or work_wait for other work."],
+  },
+  "work.role_not_granted": {
+    status: 403,
+    message: "This agent was not given that role.",
+    nextActions: ["Ask a person to give this agent the role."],
+  },
+  "work.not_holder": { status: 403, message: "Only the holder of a work item may do that." },
+  "work.lease_lost": { status: 409, message: "The lease has ended.", nextActions: [findOtherWork] },
+  "work.already_closed": { status: 409, message: "That work item is finished.", nextActions: [findOtherWork] },
+  "work.wrong_call": { status: 409, message: "This kind of work item is finished with another call." },
+  "council.seat_taken": {
+    status: 409,
+    message: "One identity has one seat in a vote.",
+    nextActions: ["Leave this seat to another agent."],
+  },
+  "council.unknown_option": { status: 400, message: "The ballot has no such option." },
+  "council.abstain_not_allowed": {
+    status: 409,
+    message: "This vote does not allow abstention.",
+    nextActions: ["Call council_cast_vote."],
+  },
+  "council.not_found": { status: 404, message: "The run has no such council." },
+} as const satisfies ErrorSpecs;

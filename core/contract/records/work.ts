@@ -1,0 +1,163 @@
+import { z } from "zod";
+import { jsonObject, timestamp } from "./common.ts";
+import { harnessRole, userSchema } from "./harness-definition.ts";
+import { nodeType, voteMethod } from "./harness-node.ts";
+
+export const reportedUsage = z.strictObject({
+  input_tokens: z.int().min(0).max(1e12).default(0),
+  output_tokens: z.int().min(0).max(1e12).default(0),
+  cost_usd: z.number().min(0).max(1e6).default(0),
+});
+export type ReportedUsage = z.infer<typeof reportedUsage>;
+
+export const workStatus = z.enum([
+  "scheduled",
+  "available",
+  "claimed",
+  "completed",
+  "failed",
+  "expired",
+  "timed_out",
+  "released",
+  "cancelled",
+]);
+export type WorkStatus = z.infer<typeof workStatus>;
+
+export const workHolder = z.object({
+  credential: z.string().describe("The id of the agent or key that claimed."),
+  identity: z.string().describe("An agent's own name, or the `agent_id` that a key claimed for."),
+  agent_id: z.string(),
+});
+export type WorkHolder = z.infer<typeof workHolder>;
+
+export const artifact = z.object({
+  id: z.string(),
+  flow_node_id: z.string().nullable().describe("Set when the id names one of the workspace's flow nodes."),
+});
+export type Artifact = z.infer<typeof artifact>;
+
+/** One attempt at one step, or at one seat or list entry of it. */
+export const workItem = z.object({
+  work_item_id: z.string(),
+  run_id: z.string(),
+  run_title: z.string(),
+  harness: z.string(),
+  step_id: z.string(),
+  node: z.string(),
+  type: nodeType,
+  role_key: z.string(),
+  status: workStatus,
+  slot: z.int().describe("Its seat in a council, or its place in a parallel group's list, from 0."),
+  round: z.int(),
+  attempt: z.int(),
+  holder: workHolder.nullable(),
+  created_at: timestamp,
+  available_at: timestamp.describe("Later than `created_at` after a back-off. Queue time starts here."),
+  claimed_at: timestamp.nullable(),
+  lease_expires_at: timestamp.nullable(),
+  times_out_at: timestamp.nullable().describe("No heartbeat extends the lease past this."),
+  ended_at: timestamp.nullable(),
+  outcome: z.string().nullable(),
+  reason: z.string().nullable().describe("Why it ended without a result."),
+  artifacts: z.array(artifact),
+  usage: reportedUsage,
+});
+export type WorkItem = z.infer<typeof workItem>;
+
+export const voteOption = z.object({ id: z.string(), label: z.string(), description: z.string().optional() });
+export type VoteOption = z.infer<typeof voteOption>;
+
+export const tally = z.object({
+  outcome: z.string().describe("The winning option's id, or tie, no_quorum or no_consensus."),
+  winner: z.string().nullable(),
+  counts: z.array(z.object({ option_id: z.string(), votes: z.int() })),
+  abstentions: z.int(),
+  absent: z.int().describe("Seats that cast no ballot."),
+});
+export type Tally = z.infer<typeof tally>;
+
+const contribution = z.object({
+  seat: z.int(),
+  role_key: z.string(),
+  agent: z.string(),
+  outcome: z.string().nullable(),
+  output: jsonObject,
+});
+export type Contribution = z.infer<typeof contribution>;
+
+const debateRound = z.object({ round: z.int(), contributions: z.array(contribution) });
+export type DebateRound = z.infer<typeof debateRound>;
+
+const councilStep = { node: z.string(), step_id: z.string(), open: z.boolean() };
+
+export const deliberation = z.object({
+  run_id: z.string(),
+  deliberation_key: z.string(),
+  debates: z.array(
+    z.object({
+      ...councilStep,
+      max_rounds: z.int(),
+      rounds: z.array(debateRound).describe("A round is shown once every seat has spoken."),
+    }),
+  ),
+  votes: z.array(
+    z.object({
+      ...councilStep,
+      question: z.string().nullable(),
+      method: voteMethod,
+      options: z.array(voteOption),
+      seats: z.int(),
+      quorum: z.int(),
+      ballots_cast: z.int(),
+      closes_at: timestamp.nullable(),
+      tally: tally.nullable(),
+      ballots: z
+        .array(
+          z.object({
+            seat: z.int(),
+            agent: z.string(),
+            option_id: z.string().nullable().describe("Null for an abstention."),
+            rationale: z.string().nullable(),
+          }),
+        )
+        .describe("Empty until the vote closes."),
+    }),
+  ),
+  judgements: z.array(z.object({ ...councilStep, ...contribution.omit({ seat: true }).shape })),
+});
+export type Deliberation = z.infer<typeof deliberation>;
+
+const earlierStep = z.object({
+  step_id: z.string(),
+  node: z.string(),
+  type: nodeType,
+  iteration: z.array(z.int()),
+  outcome: z.string().nullable(),
+  output: jsonObject,
+  note: z.string().nullable().describe("What the person wrote at a gate."),
+  artifacts: z.array(artifact),
+});
+export type EarlierStep = z.infer<typeof earlierStep>;
+
+export const workContext = workItem.extend({
+  how_to_finish: z.string(),
+  instructions: z.string().optional(),
+  iteration: z.array(z.int()).describe("The pass of each loop around the step, outermost first."),
+  previous_attempt: z.object({ status: workStatus, reason: z.string().nullable() }).optional(),
+  output_schema: userSchema.optional().describe("The role's."),
+  run_output_schema: userSchema.optional().describe("Applies too, if this output is what ends the run."),
+  run_input: jsonObject.optional(),
+  role: harnessRole.optional(),
+  predecessors: z.array(earlierStep).optional(),
+  all_steps: z.array(earlierStep).optional(),
+  context_truncated: z.boolean().describe("Whether the earliest step outputs were dropped to fit."),
+  item: z.unknown().optional().describe("This work item's entry of a parallel group's list."),
+  deliberation_key: z.string().optional(),
+  max_rounds: z.int().optional(),
+  earlier_rounds: z.array(debateRound).optional(),
+  ballot_id: z.string().optional(),
+  question: z.string().optional(),
+  options: z.array(voteOption).optional(),
+  allow_abstain: z.boolean().optional(),
+});
+export type WorkContext = z.infer<typeof workContext>;
