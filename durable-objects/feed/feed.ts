@@ -5,6 +5,7 @@ import { d1 } from "../kernel/d1.ts";
 import { toFeedEvent } from "../kernel/feed-event.ts";
 import { logError } from "../kernel/log-error.ts";
 import { SocketObject } from "../kernel/socket-object.ts";
+import { workTag } from "./work-tag.ts";
 
 const pageSize = 100;
 
@@ -24,7 +25,13 @@ export class Feed extends SocketObject {
     this.ctx.waitUntil(this.#stream());
   }
 
+  /** Wakes the waits for work. Their sockets have no cursor, so no other event disturbs them. */
+  announceWork(): void {
+    for (const socket of this.ctx.getWebSockets(workTag)) this.sendTo(socket, { type: "changed" });
+  }
+
   protected override async socketOpened(socket: WebSocket, query: URLSearchParams): Promise<void> {
+    if (query.getAll("tag").includes(workTag)) return;
     const latest = await d1(this.env)
       .select({ cursor: max(auditEvents.cursor) })
       .from(auditEvents)

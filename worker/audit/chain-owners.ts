@@ -9,6 +9,7 @@ const owners = new Map<string, Owner>([
   ["m", (env, workspace, chain) => objectIn(env.MANDATE_TREE, workspace, chain)],
   ["ch", (env, workspace, chain) => objectIn(env.CHANNEL, workspace, chain)],
   ["in", (env, workspace, chain) => objectIn(env.INBOX, workspace, chain)],
+  ["r", (env, workspace, chain) => objectIn(env.HARNESS_RUN, workspace, chain)],
 ]);
 
 /** Has the owning object bring its audit copy up to date. Undefined for a chain that lives only in D1. */

@@ -36,7 +36,7 @@ export const councilOperations = {
   council_get_deliberation: operation({
     summary:
       "Reads a council's finished debate rounds, its votes and its judgement. Ballots are hidden until their " +
-      "vote closes. Give the work item that you hold, or run_id if you may read runs.",
+      "vote closes. Give the work item that you hold, or its run_id.",
     input: z.strictObject({
       work_item_id: label.optional(),
       run_id: label.optional(),

@@ -3,7 +3,7 @@ import { operation } from "../operation.ts";
 import { jsonObject, label, note, page, paging } from "../records/common.ts";
 import { decision } from "../records/decision.ts";
 import { budget } from "../records/harness-definition.ts";
-import { runDetail, runStatus, runSummary, step } from "../records/run.ts";
+import { runDetail, runProgress, runStatus, runSummary, step } from "../records/run.ts";
 import { workItem } from "../records/work.ts";
 import { councilOperations } from "./council.ts";
 import { workOperations } from "./work.ts";
@@ -27,7 +27,7 @@ export const runOperations = {
       source_node_ids: z.array(label).max(50).default([]).describe("Flow nodes, by id or key, to link it to."),
       budget: budget.optional().describe("Each limit given replaces that of the version's default budget."),
     }),
-    output: runDetail,
+    output: runProgress,
     access: starter,
     readOnly: false,
     route: "POST /api/runs",
@@ -90,7 +90,7 @@ export const runOperations = {
   harness_cancel_run: operation({
     summary: "Ends a run for good. Its leases end at once, and its open gates are withdrawn.",
     input: z.strictObject({ run_id: label, reason: note.optional() }),
-    output: runDetail,
+    output: runProgress,
     access: starter,
     readOnly: false,
     route: "POST /api/runs/:run_id/cancellation",
@@ -104,7 +104,7 @@ export const runOperations = {
       run_id: label,
       step_id: label.optional().describe("The failed step's id or node name. Default: the one that failed."),
     }),
-    output: runDetail,
+    output: runProgress,
     access: starter,
     readOnly: false,
     route: "POST /api/runs/:run_id/retry",

@@ -23,11 +23,13 @@ const workFilter = {
   role_key: label.optional().describe("Default: every role that the caller may take."),
 };
 
+const availableWork = page(workItem).extend({ run_status: runStatus.optional().describe("With `run_id`.") });
+
 export const workOperations = {
   work_list_available: operation({
     summary: "Lists the work items that you could claim now, oldest run first. Next, call work_claim on one.",
     input: z.strictObject({ ...workFilter, ...paging }),
-    output: page(workItem),
+    output: availableWork,
     access: { key: ["read", "harness"], session: "viewer", agent: true },
     readOnly: true,
     route: "GET /api/work",
@@ -38,7 +40,7 @@ export const workOperations = {
       "Waits until there is work that you could claim, and lists it. It claims nothing: call work_claim next. " +
       "If timed_out is true, call it again. With run_id, it also returns when that run ends.",
     input: z.strictObject({ ...workFilter, timeout_ms: waitTimeout, limit: paging.limit }),
-    output: page(workItem).extend({ timed_out: z.boolean(), run_status: runStatus.optional() }),
+    output: availableWork.extend({ timed_out: z.boolean() }),
     access: worker,
     readOnly: true,
     route: "GET /api/work-wait",

@@ -83,8 +83,10 @@ export const runUsage = z.object({
 });
 export type RunUsage = z.infer<typeof runUsage>;
 
-export const runDetail = runSummary.extend({
-  waiting_for: z.array(runWait),
+export const runProgress = runSummary.extend({ waiting_for: z.array(runWait) });
+export type RunProgress = z.infer<typeof runProgress>;
+
+export const runDetail = runProgress.extend({
   input: jsonObject,
   output: jsonObject.nullable(),
   usage: runUsage,

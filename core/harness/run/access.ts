@@ -1,0 +1,94 @@
+import { SwitchboardError } from "../../contract/errors/index.ts";
+import { matchesGlob } from "../../mandates/glob.ts";
+import { idOf, nodeOf, type Run } from "./run.ts";
+import type { ItemRow } from "./state.ts";
+
+/** Whoever makes a work or council call. */
+export interface Caller {
+  kind: "agent" | "key" | "person";
+  id: string;
+  name: string;
+  /** An agent's, each `role` or `harness/role`. Others are not confined to roles. */
+  roles?: string[];
+  /** The operation's name, for the tools policy. */
+  call: string;
+}
+
+export function hasRole(roles: readonly string[] | undefined, harness: string, role: string): boolean {
+  return !roles || roles.includes(role) || roles.includes(`${harness}/${role}`);
+}
+
+/** Every policy that binds the role must allow the call. A person is bound by none. */
+function policiesAllow(run: Run, role: string, caller: Caller): boolean {
+  if (caller.kind === "person") return true;
+  const matches = (pattern: string): boolean => matchesGlob(pattern.replaceAll(".", "_"), caller.call);
+  return run.plan.definition.policies
+    .filter(({ category, role_key = role }) => category === "tools" && role_key === role)
+    .every(({ allow, deny = [] }) => !deny.some(matches) && (!allow || allow.some(matches)));
+}
+
+export function requirePolicy(run: Run, item: ItemRow, caller: Caller): void {
+  if (policiesAllow(run, item.role, caller)) return;
+  const message = `The tools policy of ${run.plan.harness} does not allow ${caller.call} for the role ${item.role}.`;
+  throw new SwitchboardError("policy.denied", message);
+}
+
+export function requireRole(run: Run, item: ItemRow, caller: Caller): void {
+  if (hasRole(caller.roles, run.plan.harness, item.role)) return;
+  throw new SwitchboardError("work.role_not_granted", `${caller.name} was not given the role ${item.role}.`);
+}
+
+/** Whether this identity holds, or has cast, a ballot in the item's vote. */
+export function isSeated(run: Run, item: ItemRow, identity: string): boolean {
+  if (nodeOf(run, item).type !== "vote") return false;
+  const seated = run.store.items.ofStep(item.step).filter((it) => it.status === "claimed" || it.status === "completed");
+  return seated.some((it) => it.holder?.identity === identity);
+}
+
+/** What the caller could claim now. A key says who it claims for only when it claims. */
+export function claimableItems(run: Run, caller: Caller, role: string | undefined): ItemRow[] {
+  return run.store.items.open().filter(
+    (item) =>
+      item.status === "available" &&
+      (role === undefined || item.role === role) &&
+      hasRole(caller.roles, run.plan.harness, item.role) &&
+      policiesAllow(run, item.role, caller) &&
+      !(caller.kind === "agent" && isSeated(run, item, caller.name)),
+  );
+}
+
+export function findItem(run: Run, seq: number): ItemRow {
+  if (seq > run.state.counts.items) throw new SwitchboardError("work.not_found");
+  return run.store.items.get(seq);
+}
+
+export function requireClaimed(run: Run, item: ItemRow): void {
+  const id = idOf(run, "item", item.seq);
+  const details = { status: item.status };
+  switch (item.status) {
+    case "claimed":
+      return;
+    case "scheduled":
+    case "available":
+      throw new SwitchboardError("work.not_holder", `Nobody has claimed ${id}.`, {
+        nextActions: ["Call work_claim first."],
+      });
+    case "completed":
+    case "failed":
+      throw new SwitchboardError("work.already_closed", `${id} has already ${item.status}.`, { details });
+    default:
+      throw new SwitchboardError("work.lease_lost", `The lease on ${id} has ended. ${item.reason}`, { details });
+  }
+}
+
+/** The item, if the caller holds its lease and may make this call. */
+export function heldItem(run: Run, seq: number, caller: Caller): ItemRow {
+  const item = findItem(run, seq);
+  requireRole(run, item, caller);
+  if (item.holder && item.holder.credential !== caller.id) {
+    throw new SwitchboardError("work.not_holder", `${idOf(run, "item", seq)} was claimed by ${item.holder.identity}.`);
+  }
+  requireClaimed(run, item);
+  requirePolicy(run, item, caller);
+  return item;
+}

@@ -1,0 +1,66 @@
+import { enforceLimit } from "../../contract/enforce-limit.ts";
+import { SwitchboardError } from "../../contract/errors/index.ts";
+import { isCouncilNode, seatsOf } from "../council-rules.ts";
+import { requireRunOutput, requireUsableProposal } from "./check-output.ts";
+import { fieldsOf, mapFields } from "./fields.ts";
+import { openGate } from "./gates.ts";
+import { incoming } from "./incoming.ts";
+import { areApproved, proposedNodes } from "./proposals.ts";
+import { jsonBytes, nodeOf, readOutput, type Run, saveOutput, vertexOf } from "./run.ts";
+import { beginWork } from "./slots.ts";
+import type { StepRow } from "./state.ts";
+import { completeStep, failStep } from "./steps.ts";
+
+/** What the data makes impossible fails the step. It must not undo the command that happened to reach it. */
+export function beginStep(run: Run, step: StepRow): void {
+  try {
+    execute(run, step);
+  } catch (error) {
+    if (!(error instanceof SwitchboardError)) throw error;
+    failStep(run, step, error.code, error.message);
+  }
+}
+
+function execute(run: Run, step: StepRow): void {
+  const node = nodeOf(run, step);
+  if (isCouncilNode(node)) return beginWork(run, step, seatsOf(node, run.plan.definition.nodes).length);
+  if (node.type === "task" || node.type === "review") return beginWork(run, step, 1);
+  if (node.type === "parallel_group" && node.config.items) return fanOut(run, step, node.config.items);
+  if (node.type === "transform" && node.config.mapping) return transform(run, step, node.config.mapping);
+  if (node.type === "human_gate") return openGate(run, step);
+  if (node.type === "create_flow_nodes") return requestFlowNodes(run, step);
+  completeStep(run, step, incoming(run, step));
+}
+
+function fanOut(run: Run, step: StepRow, path: string): void {
+  const { outcome, output } = incoming(run, step);
+  const items = fieldsOf(run, outcome, () => readOutput(run, output))(path);
+  if (!Array.isArray(items)) throw new SwitchboardError("run.step_failed", `There is no list at "${path}".`);
+  enforceLimit("parallel_items", items.length, `The list at "${path}"`);
+  beginWork(run, step, items.length, saveOutput(run, { items }));
+}
+
+function transform(run: Run, step: StepRow, mapping: Record<string, string>): void {
+  const vertex = vertexOf(run, step);
+  const before = incoming(run, step);
+  const read = fieldsOf(run, before.outcome, () => readOutput(run, before.output));
+  // Counted field by field, since a mapping can name one large value many times.
+  let bytes = 0;
+  const mapped = mapFields(mapping, (path) => {
+    const value = read(path);
+    enforceLimit("gathered_output_bytes", (bytes += jsonBytes(value ?? null)), "The mapped output");
+    return value;
+  });
+  const outcome = typeof mapped.outcome === "string" ? mapped.outcome.slice(0, 200) : before.outcome;
+  requireRunOutput(run, vertex, outcome, mapped);
+  requireUsableProposal(run, vertex, mapped);
+  const output = saveOutput(run, mapped);
+  const proposes = mapped.flow_nodes !== undefined && run.plan.leadsToFlowNodes.has(vertex);
+  completeStep(run, step, { ...before, outcome, output, ...(proposes && { proposals: [output] }) });
+}
+
+/** With approval the step stays running, for its object to make the nodes. Without, it asks for itself. */
+function requestFlowNodes(run: Run, step: StepRow): void {
+  const before = incoming(run, step);
+  if (!areApproved(run, proposedNodes(run, before), before.approvals)) openGate(run, step);
+}

@@ -1,0 +1,75 @@
+import { limits } from "../../contract/limits.ts";
+import type { Budget } from "../../contract/records/harness-definition.ts";
+import type { RunUsage } from "../../contract/records/run.ts";
+import type { ReportedUsage } from "../../contract/records/work.ts";
+import { doom, type Run, secondsToMs } from "./run.ts";
+import type { ItemRow } from "./state.ts";
+
+const maxWaitMs = secondsToMs(limits.max_wait_seconds);
+
+/** Sums of decimal fractions drift, and 0.1 + 0.2 must not exceed a budget of 0.3. */
+function tidy(amount: number): number {
+  return Number(amount.toFixed(9));
+}
+
+/** How much of the present wait for a person is left out of the run's duration. */
+export function uncountedWait({ state, now }: Run): number {
+  return state.waitingSince === null ? 0 : Math.min(now - state.waitingSince, maxWaitMs);
+}
+
+export function usageOf(run: Run): RunUsage {
+  const { usage, counts, startedAt, endedAt, uncountedMs } = run.state;
+  return {
+    duration_seconds: ((endedAt ?? run.now) - startedAt - uncountedMs - uncountedWait(run)) / 1000,
+    work_items: counts.items,
+    ...usage,
+    tokens: usage.input_tokens + usage.output_tokens,
+  };
+}
+
+const meters = [
+  ["max_run_duration_seconds", "duration_seconds"],
+  ["max_work_items", "work_items"],
+  ["max_tokens", "tokens"],
+  ["max_cost_usd", "cost_usd"],
+] as const;
+
+export function remainingBudget(run: Run): Budget {
+  const usage = usageOf(run);
+  const remaining: Budget = {};
+  for (const [name, meter] of meters) {
+    const allowed = run.plan.budget[name];
+    if (allowed !== undefined) remaining[name] = Math.max(0, tidy(allowed - usage[meter]));
+  }
+  return remaining;
+}
+
+export function exceed(run: Run, name: keyof Budget, how: string): void {
+  doom(run, "budget.exceeded", `The run ${how}, past its ${name} of ${run.plan.budget[name]}.`);
+}
+
+export function charge(run: Run, item: ItemRow, reported: ReportedUsage | undefined): void {
+  if (!reported) return;
+  const { usage } = run.state;
+  const { max_tokens = Infinity, max_cost_usd = Infinity } = run.plan.budget;
+  item.usage = reported;
+  usage.input_tokens += reported.input_tokens;
+  usage.output_tokens += reported.output_tokens;
+  usage.cost_usd = tidy(usage.cost_usd + reported.cost_usd);
+  const tokens = usage.input_tokens + usage.output_tokens;
+  if (tokens > max_tokens) exceed(run, "max_tokens", `used ${tokens} tokens`);
+  if (usage.cost_usd > max_cost_usd) exceed(run, "max_cost_usd", `cost ${usage.cost_usd} USD`);
+}
+
+export function withinWorkItemBudget(run: Run): boolean {
+  const within = run.state.counts.items < (run.plan.budget.max_work_items ?? Infinity);
+  if (!within) exceed(run, "max_work_items", "needs another work item");
+  return within;
+}
+
+/** When the run's time is up, if it stays in its present status. */
+export function durationDeadline({ plan, state }: Run): number | null {
+  const allowed = plan.budget.max_run_duration_seconds;
+  if (allowed === undefined) return null;
+  return state.startedAt + state.uncountedMs + secondsToMs(allowed) + (state.waitingSince === null ? 0 : maxWaitMs);
+}

@@ -1,0 +1,83 @@
+import { alreadyDecided } from "../../already-decided.ts";
+import { SwitchboardError } from "../../contract/errors/index.ts";
+import { limits } from "../../contract/limits.ts";
+import type { Actor } from "../../contract/records/common.ts";
+import { digestJson } from "../../digest.ts";
+import { viewGate } from "../views/records.ts";
+import { incoming } from "./incoming.ts";
+import { proposedNodes } from "./proposals.ts";
+import { emit, idOf, nodeOf, present, readOutput, type Run, saveOutput, secondsToMs, vertexOf } from "./run.ts";
+import type { GateRow, StepRow } from "./state.ts";
+import { completeStep, emitStep, failStep } from "./steps.ts";
+
+type Answer = Pick<GateRow, "status" | "decidedBy" | "note">;
+
+/** A step's time-out does not count the first `max_wait_seconds` of waiting for a person. */
+function expiryOf(run: Run, step: StepRow): number | null {
+  const node = nodeOf(run, step);
+  const expiry = node.type === "human_gate" ? node.config.expires_after_seconds : undefined;
+  const seconds = Math.min(expiry ?? Infinity, limits.max_wait_seconds + (node.timeout_seconds ?? Infinity));
+  return seconds === Infinity ? null : run.now + secondsToMs(seconds);
+}
+
+export function openGate(run: Run, step: StepRow): void {
+  const carried = incoming(run, step);
+  const output = readOutput(run, carried.output);
+  const { flow_nodes: _proposed, ...rest } = output;
+  const shown = run.plan.leadsToFlowNodes.has(vertexOf(run, step))
+    ? { output: rest, flow_nodes: proposedNodes(run, carried) }
+    : { output };
+  const gate: GateRow = {
+    seq: ++run.state.counts.gates,
+    step: step.seq,
+    status: "pending",
+    shown: saveOutput(run, { outcome: carried.outcome, artifacts: carried.artifacts, ...shown }),
+    createdAt: run.now,
+    expiresAt: expiryOf(run, step),
+    decidedAt: null,
+    decidedBy: null,
+    note: null,
+  };
+  run.store.gates.put(gate);
+  run.store.steps.put({ ...step, status: "waiting_for_user", gate: gate.seq, dueAt: gate.expiresAt });
+  emitGate(run, gate, "opened");
+}
+
+function emitGate(run: Run, gate: GateRow, verb: string): void {
+  const { name } = nodeOf(run, run.store.steps.get(gate.step));
+  const shown = digestJson(readOutput(run, gate.shown));
+  emit(run, `gate.${verb}`, idOf(run, "gate", gate.seq), { node: name, shown_digest: shown, note: gate.note });
+}
+
+export function closeGate(run: Run, step: StepRow, answer: Answer): GateRow {
+  const gate = { ...run.store.gates.get(present(step.gate, "a gate")), ...answer, decidedAt: run.now };
+  run.store.gates.put(gate);
+  emitGate(run, gate, gate.status);
+  return gate;
+}
+
+export function answerGate(run: Run, step: StepRow, answer: Answer): void {
+  const gate = closeGate(run, step, answer);
+  const approved = gate.status === "approved";
+  const outcome = gate.status === "denied" ? "rejected" : gate.status;
+  if (nodeOf(run, step).type === "human_gate") {
+    completeStep(run, step, { ...incoming(run, step), outcome, note: gate.note, approvals: approved ? [gate.seq] : [] });
+  } else if (approved) {
+    run.store.steps.put({ ...step, status: "running", dueAt: null });
+    emitStep(run, step, "resumed");
+  } else {
+    failStep(run, step, "run.step_failed", `The request to make these flow nodes was ${outcome}.`);
+  }
+}
+
+export function decideGate(run: Run, seq: number, approve: boolean, by: Actor, note: string | null): void {
+  if (seq > run.state.counts.gates) throw new SwitchboardError("decision_not_found");
+  if (by.kind !== "session") {
+    throw new SwitchboardError("forbidden", "Only a signed-in person answers a human gate, in the web app.", {
+      nextActions: ["Ask a person to sign in with `switchboard open` and answer it there."],
+    });
+  }
+  const gate = run.store.gates.get(seq);
+  if (gate.status !== "pending") throw alreadyDecided(viewGate(run, gate));
+  answerGate(run, run.store.steps.get(gate.step), { status: approve ? "approved" : "denied", decidedBy: by, note });
+}

@@ -1,0 +1,67 @@
+import type { WorkStatus } from "../../contract/records/work.ts";
+import { withinWorkItemBudget } from "./budget.ts";
+import { emit, idOf, nodeOf, present, type Run } from "./run.ts";
+import { isOpenItem, type ItemRow, type Json, type StepRow } from "./state.ts";
+
+interface Opening {
+  slot: number;
+  role: string;
+  previous?: ItemRow;
+  failures?: number;
+  delayMs?: number;
+}
+
+export function emitItem(run: Run, item: ItemRow, verb: string, payload: Json = {}): void {
+  emit(run, `work.${verb}`, idOf(run, "item", item.seq), {
+    harness: run.plan.harness,
+    node: nodeOf(run, item).name,
+    role_key: item.role,
+    attempt: item.attempt,
+    ...(item.holder && { holder: item.holder.identity }),
+    ...payload,
+  });
+}
+
+/** Each attempt is a new work item, so a late holder's id can never touch the next attempt. */
+export function openItem(run: Run, step: StepRow, opening: Opening): void {
+  if (run.state.error || !withinWorkItemBudget(run)) return;
+  const { slot, role, previous, failures = 0, delayMs = 0 } = opening;
+  const item: ItemRow = {
+    seq: ++run.state.counts.items,
+    step: step.seq,
+    node: step.node,
+    role,
+    slot,
+    round: present(step.slots, "a step's slots").round,
+    attempt: (previous?.attempt ?? 0) + 1,
+    failures,
+    previous: previous?.seq ?? null,
+    status: delayMs > 0 ? "scheduled" : "available",
+    holder: null,
+    createdAt: run.now,
+    availableAt: run.now + delayMs,
+    claimedAt: null,
+    leaseExpiresAt: null,
+    timesOutAt: null,
+    endedAt: null,
+    outcome: null,
+    output: null,
+    ballot: null,
+    reason: null,
+    artifacts: [],
+    usage: { input_tokens: 0, output_tokens: 0, cost_usd: 0 },
+  };
+  run.store.items.put(item);
+  emitItem(run, item, item.status);
+}
+
+/** Every end of a lease comes through here. */
+export function closeItem(run: Run, item: ItemRow, status: WorkStatus, payload: Json = {}): void {
+  Object.assign(item, { status, endedAt: run.now, leaseExpiresAt: null });
+  run.store.items.put(item);
+  emitItem(run, item, status, { ...(item.reason !== null && { reason: item.reason }), ...payload });
+}
+
+export function cancelItems(run: Run, items: ItemRow[], reason: string): void {
+  for (const item of items.filter(isOpenItem)) closeItem(run, { ...item, reason }, "cancelled");
+}

@@ -1,0 +1,68 @@
+import { SwitchboardError } from "../../contract/errors/index.ts";
+import type { ReportedUsage } from "../../contract/records/work.ts";
+import { isoTime } from "../../duration.ts";
+import { type Caller, findItem, heldItem, isSeated, requireClaimed, requirePolicy, requireRole } from "./access.ts";
+import { abandonAttempt } from "./attempts.ts";
+import { charge } from "./budget.ts";
+import { emitItem } from "./items.ts";
+import { idOf, nodeOf, present, type Run, secondsToMs } from "./run.ts";
+import type { ItemRow } from "./state.ts";
+
+const defaultLeaseSeconds = 900;
+const defaultTimeoutSeconds = 3600;
+
+interface Report {
+  reason?: string;
+  usage?: ReportedUsage;
+}
+
+function renew(run: Run, item: ItemRow, verb: string): void {
+  const { config } = nodeOf(run, item);
+  const lease = ("lease_seconds" in config ? config.lease_seconds : undefined) ?? defaultLeaseSeconds;
+  item.leaseExpiresAt = Math.min(run.now + secondsToMs(lease), present(item.timesOutAt, "a time-out"));
+  run.store.items.put(item);
+  emitItem(run, item, verb, { lease_expires_at: isoTime(item.leaseExpiresAt) });
+}
+
+function whyUnavailable(item: ItemRow): string {
+  if (item.status === "claimed") return `is held by ${item.holder?.identity}`;
+  if (item.status === "scheduled") return `is backing off until ${isoTime(item.availableAt)}`;
+  return `is closed (${item.status})`;
+}
+
+export function claim(run: Run, seq: number, caller: Caller, agentId: string = caller.name): void {
+  const item = findItem(run, seq);
+  const identity = caller.kind === "agent" ? caller.name : agentId;
+  requireRole(run, item, caller);
+  requirePolicy(run, item, caller);
+  if (item.status !== "available") {
+    throw new SwitchboardError("work.not_available", `${idOf(run, "item", seq)} ${whyUnavailable(item)}.`, {
+      details: { status: item.status },
+    });
+  }
+  if (isSeated(run, item, identity)) {
+    throw new SwitchboardError("council.seat_taken", `${identity} already has a seat in this vote.`);
+  }
+  const timesOutAt = run.now + secondsToMs(nodeOf(run, item).timeout_seconds ?? defaultTimeoutSeconds);
+  const holder = { credential: caller.id, identity, agent_id: agentId };
+  renew(run, { ...item, status: "claimed", holder, claimedAt: run.now, timesOutAt }, "claimed");
+}
+
+export function heartbeat(run: Run, seq: number, caller: Caller): void {
+  renew(run, heldItem(run, seq, caller), "extended");
+}
+
+export function fail(run: Run, seq: number, caller: Caller, report: Report & { retryable: boolean }): void {
+  const item = heldItem(run, seq, caller);
+  charge(run, item, report.usage);
+  abandonAttempt(run, item, "failed", report.reason || "No reason was given.", report.retryable);
+}
+
+/** Those who may cancel the whole run may also take one lease back from its holder. */
+export function release(run: Run, seq: number, caller: Caller, { reason, usage }: Report): void {
+  const item = findItem(run, seq);
+  if (caller.kind === "agent" || item.holder?.credential === caller.id) heldItem(run, seq, caller);
+  else requireClaimed(run, item);
+  charge(run, item, usage);
+  abandonAttempt(run, item, "released", `Released by ${caller.name}${reason ? `: ${reason}` : "."}`);
+}

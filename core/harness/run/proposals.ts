@@ -1,0 +1,31 @@
+import { z } from "zod";
+import { enforceLimit } from "../../contract/enforce-limit.ts";
+import { type ProposedFlowNode, proposedFlowNodes } from "../../contract/records/flow-node.ts";
+import { digestJson } from "../../digest.ts";
+import { jsonBytes, readOutput, type Run } from "./run.ts";
+import type { Carried, Json } from "./state.ts";
+
+const proposal = z.object({ flow_nodes: proposedFlowNodes.default([]) });
+
+export function proposalProblems(output: Json): { path: string; message: string }[] {
+  const issues = proposal.safeParse(output).error?.issues ?? [];
+  return issues.slice(0, 20).map(({ path, message }) => ({ path: z.core.toDotPath(path), message }));
+}
+
+function nodesIn(run: Run, output: number): ProposedFlowNode[] {
+  return proposal.parse(readOutput(run, output)).flow_nodes;
+}
+
+/** The one list that a gate shows and that is then made. Of two nodes with one key, the later stands. */
+export function proposedNodes(run: Run, { proposals }: Pick<Carried, "proposals">): ProposedFlowNode[] {
+  const all = proposals.toSorted((a, b) => a - b).flatMap((output) => nodesIn(run, output));
+  const nodes = [...new Map(all.map((node) => [node.key, node])).values()];
+  enforceLimit("step_output_bytes", jsonBytes(nodes), "The list of proposed flow nodes");
+  return nodes;
+}
+
+/** An approval covers the nodes that the person saw, field for field. */
+export function areApproved(run: Run, nodes: ProposedFlowNode[], gates: number[]): boolean {
+  const seen = new Set(gates.flatMap((gate) => nodesIn(run, run.store.gates.get(gate).shown)).map(digestJson));
+  return nodes.every((node) => seen.has(digestJson(node)));
+}

@@ -1,0 +1,94 @@
+import { enforceLimit } from "../../contract/enforce-limit.ts";
+import { SwitchboardError } from "../../contract/errors/index.ts";
+import { label } from "../../contract/records/common.ts";
+import type { HarnessRole } from "../../contract/records/harness-definition.ts";
+import type { NodeType } from "../../contract/records/harness-node.ts";
+import type { Artifact, ReportedUsage } from "../../contract/records/work.ts";
+import { digestJson } from "../../digest.ts";
+import { optionsOf } from "../council-rules.ts";
+import { type Caller, heldItem } from "./access.ts";
+import { charge } from "./budget.ts";
+import { requireFit, requireRunOutput, requireUsableProposal } from "./check-output.ts";
+import { closeItem } from "./items.ts";
+import { jsonBytes, nodeOf, present, type Run, saveOutput, vertexOf } from "./run.ts";
+import { settleSlot, slotsOf } from "./slots.ts";
+import type { ItemRow, Json } from "./state.ts";
+
+export interface WorkResult {
+  outcome?: string;
+  output: Json;
+  artifacts: Artifact[];
+  usage?: ReportedUsage;
+  /** Why the tracker could not make the output's `flow_nodes`, should they be a proposal. */
+  trackerObjection?: string;
+}
+
+export interface Ballot {
+  /** Null abstains. */
+  option: string | null;
+  rationale?: string;
+  usage?: ReportedUsage;
+}
+
+export function howToFinish(type: NodeType): string {
+  if (type === "vote") return "Call council_cast_vote with ballot_id and an option's id, or council_abstain.";
+  if (type === "judge") return "Read council_get_deliberation, then call council_submit_judgement.";
+  return "Call work_complete with an outcome and your output.";
+}
+
+export function roleOf(run: Run, item: ItemRow): HarnessRole {
+  return present(run.plan.definition.roles.find(({ key }) => key === item.role), "a role");
+}
+
+/** Whether one work item's output is the whole step's, rather than gathered with others. */
+export function worksAlone(type: NodeType): boolean {
+  return type === "task" || type === "review" || type === "judge";
+}
+
+function wrongCall(type: NodeType): SwitchboardError {
+  return new SwitchboardError("work.wrong_call", `This is a ${type} work item, and you still hold it.`, {
+    nextActions: [howToFinish(type)],
+  });
+}
+
+/** Every check comes before the first change, so a refused result leaves the lease as it was. */
+export function submitResult(run: Run, seq: number, caller: Caller, result: WorkResult, judging = false): void {
+  const item = heldItem(run, seq, caller);
+  const vertex = vertexOf(run, item);
+  const { type } = vertex.node;
+  if (type === "vote" || judging !== (type === "judge")) throw wrongCall(type);
+
+  const { output, artifacts, usage } = result;
+  const outcome = result.outcome ?? label.safeParse(output.outcome).data ?? "completed";
+  const bytes = jsonBytes(output);
+  const { gatheredBytes } = slotsOf(run.store.steps.get(item.step));
+  enforceLimit("step_output_bytes", bytes, "The output");
+  const weight = bytes + jsonBytes(artifacts);
+  enforceLimit("gathered_output_bytes", gatheredBytes + weight, "With the step's other outputs, this one");
+  requireFit(roleOf(run, item).output_schema, output, `the output schema of the role ${item.role}`);
+  requireUsableProposal(run, vertex, output, result.trackerObjection);
+  if (worksAlone(type)) requireRunOutput(run, vertex, outcome, output);
+
+  charge(run, item, usage);
+  Object.assign(item, { outcome, artifacts, output: saveOutput(run, output) });
+  closeItem(run, item, "completed", { outcome, output_digest: digestJson(output), artifacts, usage: item.usage });
+  settleSlot(run, item, weight);
+}
+
+export function castBallot(run: Run, seq: number, caller: Caller, { option, rationale, usage }: Ballot): void {
+  const item = heldItem(run, seq, caller);
+  const node = nodeOf(run, item);
+  if (node.type !== "vote") throw wrongCall(node.type);
+  const ids = optionsOf(node).map(({ id }) => id);
+  if (option === null && node.config.allow_abstain === false) {
+    throw new SwitchboardError("council.abstain_not_allowed");
+  }
+  if (option !== null && !ids.includes(option)) {
+    throw new SwitchboardError("council.unknown_option", `"${option}" is not on the ballot: ${ids.join(", ")}.`);
+  }
+  charge(run, item, usage);
+  item.ballot = { option, rationale: rationale ?? null };
+  // The event goes to the audit and the feed at once, so it must not say how the seat voted.
+  closeItem(run, item, "completed", { usage: item.usage });
+  settleSlot(run, item);
+}

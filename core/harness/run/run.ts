@@ -1,0 +1,94 @@
+import { byteLength } from "../../contract/enforce-limit.ts";
+import type { ErrorCode } from "../../contract/errors/index.ts";
+import { formatId } from "../../contract/ids.ts";
+import type { WorkflowNode } from "../../contract/records/harness-node.ts";
+import { buildGraph, type Graph, reach, type Vertex } from "../graph.ts";
+import type { Json, NodeMark, Pinned, RunState, RunStore } from "./state.ts";
+
+/** The pinned definition, with what is worked out from it once. */
+export interface Plan extends Pinned {
+  graph: Graph;
+  /** The nodes from which a `create_flow_nodes` node can be reached. */
+  leadsToFlowNodes: Set<Vertex>;
+}
+
+export interface RunEvent {
+  type: string;
+  subject: string;
+  payload: Json;
+}
+
+/** One command's hold on a run. The caller keeps `state`, the store's writes and `events`, or none of them. */
+export interface Run {
+  plan: Plan;
+  state: RunState;
+  store: RunStore;
+  now: number;
+  events: RunEvent[];
+  /** Nodes whose incoming edges have changed. */
+  toExamine: Set<Vertex>;
+}
+
+export const idPrefixes = { run: "r", step: "s", item: "w", ballot: "b", gate: "g" } as const;
+
+export function makePlan(pinned: Pinned): Plan {
+  const graph = buildGraph(pinned.definition);
+  const makers = graph.vertices.filter(({ node }) => node.type === "create_flow_nodes");
+  const leadsToFlowNodes = reach(makers, ({ incoming }) => incoming.map((edge) => edge.source));
+  return { ...pinned, graph, leadsToFlowNodes };
+}
+
+export function openRun(plan: Plan, state: RunState, store: RunStore, now: number): Run {
+  return { plan, state, store, now, events: [], toExamine: new Set() };
+}
+
+export function idOf(run: Run, kind: keyof typeof idPrefixes, seq?: number): string {
+  return formatId(idPrefixes[kind], run.plan.object, seq);
+}
+
+export function emit(run: Run, type: string, subject: string, payload: Json): void {
+  run.events.push({ type, subject, payload: { run_id: idOf(run, "run"), ...payload } });
+}
+
+/** For what the engine's own bookkeeping guarantees to be there. */
+export function present<Value>(value: Value | null | undefined, what: string): Value {
+  if (value === null || value === undefined) throw new Error(`The run has lost track of ${what}.`);
+  return value;
+}
+
+export function vertexOf(run: Run, row: { node: number }): Vertex {
+  return present(run.plan.graph.vertices[row.node], "a node");
+}
+
+export function nodeOf(run: Run, row: { node: number }): WorkflowNode {
+  return vertexOf(run, row).node;
+}
+
+export function markOf(run: Run, vertex: Vertex): NodeMark {
+  return present(run.state.nodes[vertex.index], "a node's mark");
+}
+
+export function readOutput(run: Run, seq: number): Json {
+  return run.store.outputs.get(seq).value;
+}
+
+export function saveOutput(run: Run, value: Json): number {
+  const seq = ++run.state.counts.outputs;
+  run.store.outputs.put({ seq, value });
+  return seq;
+}
+
+export function jsonBytes(value: unknown): number {
+  return byteLength(JSON.stringify(value));
+}
+
+/** Nothing new starts once this is set, and `advance` then ends the run. The first cause stands. */
+export function doom(run: Run, code: ErrorCode, message: string, step?: number): void {
+  if (run.state.error) return;
+  run.state.error = { code, message, ...(step !== undefined && { step_id: idOf(run, "step", step) }) };
+  run.state.resumable = step === undefined ? [] : [step];
+}
+
+export function secondsToMs(seconds: number): number {
+  return Math.ceil(seconds * 1000);
+}

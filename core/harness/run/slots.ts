@@ -1,0 +1,72 @@
+import type { WorkflowNode } from "../../contract/records/harness-node.ts";
+import { isCouncilNode, seatsOf } from "../council-rules.ts";
+import { gather } from "./gather.ts";
+import { cancelItems, openItem } from "./items.ts";
+import { nodeOf, present, type Run, secondsToMs } from "./run.ts";
+import type { ItemRow, Slots, StepRow } from "./state.ts";
+import { completeStep, emitStep } from "./steps.ts";
+
+const defaultVoteSeconds = 24 * 3600;
+const defaultConcurrency = 10;
+
+export function slotsOf(step: StepRow): Slots {
+  return present(step.slots, "a step's slots");
+}
+
+function roleOf(run: Run, node: WorkflowNode, slot: number): string {
+  if (isCouncilNode(node)) return present(seatsOf(node, run.plan.definition.nodes)[slot], "a seat's role");
+  return present("role_key" in node.config ? node.config.role_key : null, "a node's role");
+}
+
+export function beginWork(run: Run, step: StepRow, count: number, list: number | null = null): void {
+  step.slots = { count, opened: 0, settled: 0, round: 1, gatheredBytes: 0, list };
+  startVoteClock(run, step);
+  proceed(run, step);
+}
+
+/** Gives each unfinished slot a new set of attempts. What was completed is kept. */
+export function resumeWork(run: Run, step: StepRow): void {
+  const slots = slotsOf(step);
+  const thisRound = run.store.items.ofStep(step.seq).filter((item) => item.round === slots.round);
+  const latest = new Map(thisRound.map((item) => [item.slot, item]));
+  const unfinished = [...latest.values()].filter((item) => item.status !== "completed");
+  slots.settled = latest.size - unfinished.length;
+  for (const previous of unfinished) openItem(run, step, { slot: previous.slot, role: previous.role, previous });
+  startVoteClock(run, step);
+  proceed(run, step);
+}
+
+function startVoteClock(run: Run, step: StepRow): void {
+  const node = nodeOf(run, step);
+  if (node.type === "vote") step.dueAt = run.now + secondsToMs(node.config.timeout_seconds ?? defaultVoteSeconds);
+}
+
+/** The item was its slot's last: it completed, or it was a voter's final attempt. */
+export function settleSlot(run: Run, item: ItemRow, bytes = 0): void {
+  const step = run.store.steps.get(item.step);
+  slotsOf(step).settled += 1;
+  slotsOf(step).gatheredBytes += bytes;
+  proceed(run, step);
+}
+
+export function closeVote(run: Run, step: StepRow): void {
+  cancelItems(run, run.store.items.ofStep(step.seq), "The vote closed.");
+  completeStep(run, step, gather(run, step));
+}
+
+function proceed(run: Run, step: StepRow): void {
+  const node = nodeOf(run, step);
+  const slots = slotsOf(step);
+  if (slots.settled === slots.count) {
+    const rounds = node.type === "debate" ? (node.config.max_rounds ?? 1) : 1;
+    if (slots.round === rounds) return completeStep(run, step, gather(run, step));
+    Object.assign(slots, { round: slots.round + 1, opened: 0, settled: 0 });
+    emitStep(run, step, "round_started", { round: slots.round });
+  }
+  const width = node.type === "parallel_group" ? (node.config.max_concurrency ?? defaultConcurrency) : slots.count;
+  while (!run.state.error && slots.opened < slots.count && slots.opened - slots.settled < width) {
+    const slot = slots.opened++;
+    openItem(run, step, { slot, role: roleOf(run, node, slot) });
+  }
+  run.store.steps.put(step);
+}

@@ -1,0 +1,32 @@
+import type { ReportedUsage } from "../../contract/records/work.ts";
+import type { Caller } from "./access.ts";
+import { claim, fail, heartbeat, release } from "./leases.ts";
+import { type Ballot, castBallot, submitResult, type WorkResult } from "./results.ts";
+import type { Run } from "./run.ts";
+
+/** All that can be done to one work item. */
+export type WorkCommand =
+  | { type: "claim"; agentId?: string }
+  | { type: "heartbeat" }
+  | { type: "fail"; reason?: string; retryable: boolean; usage?: ReportedUsage }
+  | { type: "release"; reason?: string; usage?: ReportedUsage }
+  | ({ type: "complete" | "judge" } & WorkResult)
+  | ({ type: "vote" } & Ballot);
+
+export function applyWorkCommand(run: Run, item: number, caller: Caller, command: WorkCommand): void {
+  switch (command.type) {
+    case "claim":
+      return claim(run, item, caller, command.agentId);
+    case "heartbeat":
+      return heartbeat(run, item, caller);
+    case "fail":
+      return fail(run, item, caller, command);
+    case "release":
+      return release(run, item, caller, command);
+    case "complete":
+    case "judge":
+      return submitResult(run, item, caller, command, command.type === "judge");
+    case "vote":
+      return castBallot(run, item, caller, command);
+  }
+}

@@ -1,0 +1,48 @@
+import type { RunWait } from "../../contract/records/run.ts";
+import { isoTime } from "../../duration.ts";
+import { awaitsFlowNodes } from "../run/flow-node-steps.ts";
+import { idOf, nodeOf, present, type Run } from "../run/run.ts";
+import type { ItemRow, StepRow } from "../run/state.ts";
+import { isoOrNull } from "./records.ts";
+
+/** What the run is waiting for, and from whom. A run that has not ended always has at least one. */
+export function viewWaits(run: Run): RunWait[] {
+  const steps = run.store.steps.open();
+  const closesAt = new Map(steps.map((step) => [step.seq, step.dueAt]));
+  return [
+    ...steps.flatMap((step) => waitOfStep(run, step) ?? []),
+    ...run.store.items.open().map((item) => waitOfItem(run, item, closesAt.get(item.step) ?? null)),
+  ];
+}
+
+function waitOfStep(run: Run, step: StepRow): RunWait | undefined {
+  const node = nodeOf(run, step).name;
+  const wait = { step_id: idOf(run, "step", step.seq), node, since: isoTime(step.startedAt), until: isoOrNull(step.dueAt) };
+  if (awaitsFlowNodes(run, step)) {
+    return { kind: "flow_nodes", message: `"${node}" is making its flow nodes.`, ...wait };
+  }
+  if (step.status !== "waiting_for_user") return undefined;
+  const decision_id = idOf(run, "gate", present(step.gate, "a gate"));
+  return { kind: "person", message: `A person must answer "${node}" in the web app.`, ...wait, decision_id };
+}
+
+function waitOfItem(run: Run, item: ItemRow, closesAt: number | null): RunWait {
+  const node = nodeOf(run, item).name;
+  const wait = {
+    step_id: idOf(run, "step", item.step),
+    node,
+    role_key: item.role,
+    work_item_id: idOf(run, "item", item.seq),
+  };
+  if (item.status === "scheduled") {
+    const message = `"${node}" is backing off before attempt ${item.attempt}.`;
+    return { kind: "retry", message, ...wait, since: isoTime(item.createdAt), until: isoTime(item.availableAt) };
+  }
+  if (item.holder && item.claimedAt !== null) {
+    const holder = item.holder.identity;
+    const times = { since: isoTime(item.claimedAt), until: isoOrNull(item.leaseExpiresAt) };
+    return { kind: "holder", message: `${holder} is working on "${node}".`, ...wait, ...times, holder };
+  }
+  const message = `An agent with the role ${item.role} must claim "${node}".`;
+  return { kind: "claim", message, ...wait, since: isoTime(item.availableAt), until: isoOrNull(closesAt) };
+}

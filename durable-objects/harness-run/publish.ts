@@ -1,0 +1,49 @@
+import { unwrap } from "../../core/contract/errors/index.ts";
+import { parseId } from "../../core/contract/ids.ts";
+import { awaitsFlowNodes } from "../../core/harness/run/flow-node-steps.ts";
+import type { Run } from "../../core/harness/run/run.ts";
+import { viewGate, viewSummary } from "../../core/harness/views/records.ts";
+import { indexDecision } from "../kernel/decision-index.ts";
+import { objectIn } from "../kernel/env.ts";
+import { workTag } from "../feed/work-tag.ts";
+import type { Delivery, Tx } from "../kernel/transaction.ts";
+import { indexRun } from "./run-index.ts";
+
+/** The outbox holds the request until the step has its answer, so a crash only means asking again. */
+export const makeFlowNodes: Delivery<{ runId: string; step: number }> = {
+  kind: "flow_nodes",
+  async deliver(env, workspace, requests) {
+    for (const { runId, step } of requests) unwrap(await objectIn(env.HARNESS_RUN, workspace, runId).makeFlowNodes(step));
+  },
+};
+
+/**
+ * Records a command's events, and sends what follows from them. `unhurried` leaves the run's index to the
+ * outbox, for a command that must not wait for the workspace's feed.
+ */
+export function publish(tx: Tx, run: Run, unhurried: boolean): void {
+  let version = 0;
+  for (const event of run.events) {
+    version = tx.record(event).seq;
+    if (!event.type.startsWith("gate.")) continue;
+    const gate = run.store.gates.get(Number(parseId(event.subject)?.local));
+    tx.send(indexDecision, { decision: viewGate(run, gate), version });
+  }
+
+  const happened = (type: string): boolean => run.events.some((event) => event.type.startsWith(type));
+  const newWork = happened("work.available");
+  const awaited = newWork || happened("run.");
+  if (awaited) tx.notify(workTag, { type: "changed" });
+  // A run that is still listed as having work is asked and says no, so that news can follow later.
+  if (awaited || happened("work.claimed") || happened("work.cancelled")) {
+    const available = run.store.items.open().filter((item) => item.status === "available");
+    const roles = [...new Set(available.map((item) => item.role))];
+    const entry = { summary: viewSummary(run), roles, version, started: happened("run.started"), newWork };
+    tx.send(indexRun, entry, awaited && !unhurried ? undefined : { later: true });
+  }
+
+  if (!run.events.some(({ payload }) => payload.type === "create_flow_nodes")) return;
+  for (const step of run.store.steps.open()) {
+    if (awaitsFlowNodes(run, step)) tx.send(makeFlowNodes, { runId: tx.objectId, step: step.seq });
+  }
+}

@@ -1,0 +1,72 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { advance } from "../../core/harness/run/advance.ts";
+import { initialState, passDeadlines } from "../../core/harness/run/lifecycle.ts";
+import { makePlan, openRun, type Plan, type Run } from "../../core/harness/run/run.ts";
+import type { Pinned } from "../../core/harness/run/state.ts";
+import type { Reader, Timer, Tx } from "../kernel/transaction.ts";
+import { publish } from "./publish.ts";
+import { type SqlStore, sqlStore } from "./sql-store.ts";
+import { pinned } from "./tables.ts";
+
+/** Joins the engine to one object's storage: load, let the engine decide, store, publish. */
+export class StoredRun {
+  #plan: Plan | undefined;
+  #store: SqlStore | undefined;
+
+  /** The engine knows its earliest deadline, so one timer serves them all. */
+  readonly timer: Timer = {
+    kind: "deadline",
+    fire: (tx) => {
+      const run = this.read(tx);
+      passDeadlines(run);
+      this.#save(tx, run, null, true);
+    },
+  };
+
+  /** The plan is kept only once it has been read back, so a start that is rolled back leaves none. */
+  create(tx: Tx, value: Pinned, start: (run: Run) => void): Run {
+    if (tx.db.select({ id: pinned.id }).from(pinned).get()) {
+      throw new SwitchboardError("idempotency_conflict", `This key already started ${tx.objectId}. Use a new key.`);
+    }
+    tx.db.insert(pinned).values({ id: 1, value }).run();
+    const plan = makePlan(value);
+    const run = openRun(plan, initialState(plan, tx.now), this.#storeOf(tx), tx.now);
+    start(run);
+    advance(run);
+    this.#save(tx, run, null, false);
+    return run;
+  }
+
+  read(reader: Reader): Run {
+    const store = this.#storeOf(reader);
+    return openRun((this.#plan ??= loadPlan(reader)), store.state.get(), store, reader.now);
+  }
+
+  change(tx: Tx, command: (run: Run) => void): Run {
+    const run = this.read(tx);
+    const { dueAt } = run.state;
+    passDeadlines(run);
+    command(run);
+    advance(run);
+    this.#save(tx, run, dueAt, false);
+    return run;
+  }
+
+  #storeOf({ db }: Reader): SqlStore {
+    return (this.#store ??= sqlStore(db));
+  }
+
+  #save(tx: Tx, run: Run, timerAt: number | null, unhurried: boolean): void {
+    this.#storeOf(tx).state.put(run.state);
+    const { dueAt } = run.state;
+    if (dueAt === null && timerAt !== null) tx.clearTimer(this.timer.kind, "");
+    if (dueAt !== null && dueAt !== timerAt) tx.setTimer(this.timer.kind, "", dueAt);
+    publish(tx, run, unhurried);
+  }
+}
+
+function loadPlan({ db, objectId }: Reader): Plan {
+  const row = db.select().from(pinned).get();
+  if (!row) throw new SwitchboardError("run.not_found", `No run has the id ${objectId}.`);
+  return makePlan(row.value);
+}

@@ -1,0 +1,45 @@
+import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { GateRow, ItemRow, Json, Pinned, RunState, StepRow } from "../../core/harness/run/state.ts";
+
+/** One row, written once. It is apart from the state so that no command rewrites the definition. */
+export const pinned = sqliteTable("pinned", {
+  id: integer().primaryKey(),
+  value: text({ mode: "json" }).$type<Pinned>().notNull(),
+});
+
+/** One row. */
+export const runState = sqliteTable("run_state", {
+  id: integer().primaryKey(),
+  value: text({ mode: "json" }).$type<RunState>().notNull(),
+});
+
+export const steps = sqliteTable(
+  "steps",
+  {
+    seq: integer().primaryKey(),
+    open: integer().notNull(),
+    value: text({ mode: "json" }).$type<StepRow>().notNull(),
+  },
+  (table) => [index("steps_open").on(table.open)],
+);
+
+export const workItems = sqliteTable(
+  "work_items",
+  {
+    seq: integer().primaryKey(),
+    step: integer().notNull(),
+    open: integer().notNull(),
+    value: text({ mode: "json" }).$type<ItemRow>().notNull(),
+  },
+  (table) => [index("work_items_open").on(table.open), index("work_items_step").on(table.step)],
+);
+
+export const gates = sqliteTable("gates", {
+  seq: integer().primaryKey(),
+  value: text({ mode: "json" }).$type<GateRow>().notNull(),
+});
+
+export const outputs = sqliteTable("outputs", {
+  seq: integer().primaryKey(),
+  value: text({ mode: "json" }).$type<Json>().notNull(),
+});

@@ -1,0 +1,63 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { ArgsOf, OperationName, OutputOf } from "../../core/contract/operations/index.ts";
+import { proposedFlowNodes } from "../../core/contract/records/flow-node.ts";
+import { formatId, parseId } from "../../core/contract/ids.ts";
+import type { WorkResult } from "../../core/harness/run/results.ts";
+import { idPrefixes } from "../../core/harness/run/run.ts";
+import type { WorkCommand } from "../../core/harness/run/work-commands.ts";
+import { checkFlowNodesForRun } from "../../durable-objects/flow-nodes/create-for-run.ts";
+import { findFlowNodes } from "../../durable-objects/flow-nodes/find.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import type { Context } from "../context.ts";
+import { command } from "../objects/command.ts";
+import { askOwner, callerOf } from "./locate.ts";
+
+type Receipt = Promise<OutputOf<"work_claim">>;
+
+export function sendWork(
+  context: Context,
+  name: OperationName,
+  id: string,
+  work: WorkCommand,
+  kind: "item" | "ballot" = "item",
+): Receipt {
+  return askOwner(context, kind, id, (run, seq) =>
+    command(context, (call) => run.work(call(), callerOf(context, name), seq, work)),
+  );
+}
+
+/** A ballot has its work item's number, so either id leads to both. */
+export function sendBallot(
+  context: Context,
+  name: OperationName,
+  { ballot_id, work_item_id, rationale, usage }: ArgsOf<"council_abstain">,
+  option: string | null,
+): Receipt {
+  const vote = { type: "vote", option, rationale, usage } as const;
+  if (ballot_id === undefined && work_item_id !== undefined) return sendWork(context, name, work_item_id, vote);
+  if (ballot_id === undefined) throw new SwitchboardError("invalid_input", "Give ballot_id, from work_get_context.");
+  const ballot = parseId(ballot_id);
+  if (ballot && work_item_id && work_item_id !== formatId(idPrefixes.item, ballot.object, ballot.local)) {
+    throw new SwitchboardError("invalid_input", `${ballot_id} is not the ballot of ${work_item_id}.`);
+  }
+  return sendWork(context, name, ballot_id, vote, "ballot");
+}
+
+/** Adds what only the tracker knows: which artifacts are flow nodes, and whether proposed ones could be made. */
+export async function resultOf({ env, workspace }: Context, input: ArgsOf<"work_complete">): Promise<WorkResult> {
+  const { work_item_id, outcome, output, result_artifact_ids: ids, usage } = input;
+  const known = ids.length > 0 ? await findFlowNodes(d1(env), workspace, ids) : undefined;
+  const artifacts = [...new Set(ids)].map((id) => ({ id, flow_node_id: known?.get(id)?.node_id ?? null }));
+  const result = { outcome, output, artifacts, usage };
+
+  const proposed = output.flow_nodes === undefined ? undefined : proposedFlowNodes.safeParse(output.flow_nodes).data;
+  const object = parseId(work_item_id)?.object;
+  if (!proposed || !object) return result;
+  try {
+    await checkFlowNodesForRun(d1(env), { workspace, runId: formatId(idPrefixes.run, object) }, proposed);
+    return result;
+  } catch (error) {
+    if (!(error instanceof SwitchboardError)) throw error;
+    return { ...result, trackerObjection: error.message };
+  }
+}
