@@ -30,5 +30,7 @@ export function tallyBallots(node: Vote, seats: number, ballots: (string | null)
     unanimity: share === 1,
     plurality: true,
   }[methodOf(node)];
-  return carries ? { outcome: first.option_id, winner: first.option_id, ...result } : undecided("no_consensus");
+  return carries
+    ? { outcome: first.option_id, winner: first.option_id, ...result }
+    : undecided("no_consensus");
 }

@@ -34,12 +34,18 @@ export class HarnessRun extends KernelObject {
 
   constructor(state: DurableObjectState, env: Env) {
     const run = new StoredRun();
-    super(state, env, { migrations, deliveries: [indexRun, indexDecision, makeFlowNodes], timers: [run.timer] });
+    super(state, env, {
+      migrations,
+      deliveries: [indexRun, indexDecision, makeFlowNodes],
+      timers: [run.timer],
+    });
     this.#run = run;
   }
 
   start(call: Call, pinned: Pinned, input: Json): Answer<RunProgress> {
-    return this.command(call, (tx) => viewProgress(this.#run.create(tx, pinned, (run) => startRun(run, input))));
+    return this.command(call, (tx) =>
+      viewProgress(this.#run.create(tx, pinned, (run) => startRun(run, input))),
+    );
   }
 
   cancel(call: Call, reason: string | undefined): Answer<RunProgress> {
@@ -68,7 +74,10 @@ export class HarnessRun extends KernelObject {
 
   /** Safe to repeat: the tracker knows each node by run and key, and a step takes only one answer. */
   async makeFlowNodes(step: number): Answer<void> {
-    const asked = await this.#read((run) => ({ nodes: flowNodesToMake(run, step), actor: run.plan.startedBy }));
+    const asked = await this.#read((run) => ({
+      nodes: flowNodesToMake(run, step),
+      actor: run.plan.startedBy,
+    }));
     if (!asked.ok) return asked;
     const { nodes, actor } = asked.value;
     if (!nodes) return { ok: true, value: undefined };
@@ -77,7 +86,11 @@ export class HarnessRun extends KernelObject {
       (value) => ({ ok: true as const, value }),
       (error: unknown) => (error instanceof SwitchboardError ? error.toFailure() : Promise.reject(error)),
     );
-    return this.#change({ actor: systemActor }, (run) => reportFlowNodes(run, step, made), () => undefined);
+    return this.#change(
+      { actor: systemActor },
+      (run) => reportFlowNodes(run, step, made),
+      () => undefined,
+    );
   }
 
   get(): Answer<RunDetail> {

@@ -13,7 +13,8 @@ import { indexRun } from "./run-index.ts";
 export const makeFlowNodes: Delivery<{ runId: string; step: number }> = {
   kind: "flow_nodes",
   async deliver(env, workspace, requests) {
-    for (const { runId, step } of requests) unwrap(await objectIn(env.HARNESS_RUN, workspace, runId).makeFlowNodes(step));
+    for (const { runId, step } of requests)
+      unwrap(await objectIn(env.HARNESS_RUN, workspace, runId).makeFlowNodes(step));
   },
 };
 

@@ -28,7 +28,11 @@ export const indexRun: Delivery<RunEntry> = {
       db
         .insert(runs)
         .values({ workspace, id, harnessId, startedAt, ...changing })
-        .onConflictDoUpdate({ target: [runs.workspace, runs.id], set: changing, setWhere: lt(runs.version, version) }),
+        .onConflictDoUpdate({
+          target: [runs.workspace, runs.id],
+          set: changing,
+          setWhere: lt(runs.version, version),
+        }),
       ...sources.map(({ node_id: nodeId }) =>
         db.insert(runSources).values({ workspace, nodeId, runId: id }).onConflictDoNothing(),
       ),

@@ -34,10 +34,26 @@ export function sqlStore(db: Db): SqlStore {
   const openItems = db.select().from(workItems).where(eq(workItems.open, 1)).orderBy(workItems.seq).prepare();
   const ofStep = db.select().from(workItems).where(eq(workItems.step, step)).orderBy(workItems.seq).prepare();
 
-  const putState = db.insert(runState).values({ id: 1, value }).onConflictDoUpdate({ target: runState.id, set: replace }).prepare();
-  const putStep = db.insert(steps).values({ seq, open, value }).onConflictDoUpdate({ target: steps.seq, set: replaceOpen }).prepare();
-  const putItem = db.insert(workItems).values({ seq, step, open, value }).onConflictDoUpdate({ target: workItems.seq, set: replaceOpen }).prepare();
-  const putGate = db.insert(gates).values({ seq, value }).onConflictDoUpdate({ target: gates.seq, set: replace }).prepare();
+  const putState = db
+    .insert(runState)
+    .values({ id: 1, value })
+    .onConflictDoUpdate({ target: runState.id, set: replace })
+    .prepare();
+  const putStep = db
+    .insert(steps)
+    .values({ seq, open, value })
+    .onConflictDoUpdate({ target: steps.seq, set: replaceOpen })
+    .prepare();
+  const putItem = db
+    .insert(workItems)
+    .values({ seq, step, open, value })
+    .onConflictDoUpdate({ target: workItems.seq, set: replaceOpen })
+    .prepare();
+  const putGate = db
+    .insert(gates)
+    .values({ seq, value })
+    .onConflictDoUpdate({ target: gates.seq, set: replace })
+    .prepare();
   const putOutput = db.insert(outputs).values({ seq, value }).prepare();
 
   return {

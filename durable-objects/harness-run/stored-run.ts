@@ -26,7 +26,10 @@ export class StoredRun {
   /** The plan is kept only once it has been read back, so a start that is rolled back leaves none. */
   create(tx: Tx, value: Pinned, start: (run: Run) => void): Run {
     if (tx.db.select({ id: pinned.id }).from(pinned).get()) {
-      throw new SwitchboardError("idempotency_conflict", `This key already started ${tx.objectId}. Use a new key.`);
+      throw new SwitchboardError(
+        "idempotency_conflict",
+        `This key already started ${tx.objectId}. Use a new key.`,
+      );
     }
     tx.db.insert(pinned).values({ id: 1, value }).run();
     const plan = makePlan(value);

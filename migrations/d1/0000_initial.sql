@@ -28,6 +28,29 @@ CREATE TABLE `flow_nodes` (
 CREATE UNIQUE INDEX `flow_nodes_key` ON `flow_nodes` (`workspace`,`folded_key`);--> statement-breakpoint
 CREATE INDEX `flow_nodes_order` ON `flow_nodes` (`workspace`,`number`);--> statement-breakpoint
 CREATE INDEX `flow_nodes_parent` ON `flow_nodes` (`workspace`,`parent_key`,`number`);--> statement-breakpoint
+CREATE TABLE `run_sources` (
+	`workspace` text NOT NULL,
+	`node_id` text NOT NULL,
+	`run_id` text NOT NULL,
+	PRIMARY KEY(`workspace`, `node_id`, `run_id`)
+);
+--> statement-breakpoint
+CREATE TABLE `runs` (
+	`workspace` text NOT NULL,
+	`id` text NOT NULL,
+	`harness_id` text NOT NULL,
+	`status` text NOT NULL,
+	`started_at` text NOT NULL,
+	`open_roles` text NOT NULL,
+	`has_work` integer NOT NULL,
+	`version` integer NOT NULL,
+	`summary` text NOT NULL,
+	PRIMARY KEY(`workspace`, `id`)
+);
+--> statement-breakpoint
+CREATE INDEX `runs_recent` ON `runs` (`workspace`,`started_at`,`id`);--> statement-breakpoint
+CREATE INDEX `runs_of_harness` ON `runs` (`workspace`,`harness_id`,`started_at`,`id`);--> statement-breakpoint
+CREATE INDEX `runs_with_work` ON `runs` (`workspace`,`has_work`,`started_at`,`id`);--> statement-breakpoint
 CREATE TABLE `audit_events` (
 	`cursor` integer PRIMARY KEY NOT NULL,
 	`workspace` text NOT NULL,

@@ -4,6 +4,8 @@ import { decideGate } from "../runs/decide-gate.ts";
 import type { Decider } from "./decider.ts";
 
 /** By the part of a decision's id before its first dot. */
-export const deciders = new Map<string, Decider>([...messagingDeciders, ["a", decideRequest],
+export const deciders = new Map<string, Decider>([
+  ...messagingDeciders,
+  ["a", decideRequest],
   ["g", decideGate],
 ]);

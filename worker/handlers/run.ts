@@ -5,7 +5,7 @@ import type { Stretch } from "../../core/harness/views/lists.ts";
 import type { Handlers } from "../context.ts";
 import { requireOwnWorkspace } from "../definitions/own-workspace.ts";
 import { command } from "../objects/command.ts";
-import { readCursor,  } from "../paging.ts";
+import { cursorAt, readCursor } from "../paging.ts";
 import { listRuns } from "../runs/list-runs.ts";
 import { runOf } from "../runs/locate.ts";
 import { nameAgents } from "../runs/name-agents.ts";
@@ -15,7 +15,7 @@ import { councilHandlers, workHandlers } from "./work.ts";
 const rowNumber = z.int().min(1);
 
 function asPage<Item>({ items, next }: Stretch<Item>): { items: Item[]; next_cursor: string | null } {
-  return { items, next_cursor: next === null ? null : (next) };
+  return { items, next_cursor: next === null ? null : cursorAt(next) };
 }
 
 export const runHandlers: Handlers<typeof runOperations> = {
@@ -50,7 +50,10 @@ export const runHandlers: Handlers<typeof runOperations> = {
   },
 
   async harness_retry_step(context, { run_id, step_id }) {
-    return nameAgents(context, await command(context, (call) => runOf(context, run_id).retry(call(), step_id)));
+    return nameAgents(
+      context,
+      await command(context, (call) => runOf(context, run_id).retry(call(), step_id)),
+    );
   },
 
   ...workHandlers,

@@ -44,7 +44,8 @@ export const workHandlers: Handlers<typeof workOperations> = {
 };
 
 export const councilHandlers: Handlers<typeof councilOperations> = {
-  council_cast_vote: async (context, input) => sendBallot(context, "council_cast_vote", input, input.option_id),
+  council_cast_vote: async (context, input) =>
+    sendBallot(context, "council_cast_vote", input, input.option_id),
 
   council_abstain: async (context, input) => sendBallot(context, "council_abstain", input, null),
 

@@ -14,7 +14,7 @@ import { credentialTag } from "../auth/credentials.ts";
 import type { Context } from "../context.ts";
 import { recheckCaller } from "../objects/command.ts";
 import { waitFor } from "../objects/sockets.ts";
-import { readCursor,  } from "../paging.ts";
+import { cursorAt, readCursor } from "../paging.ts";
 import { Snapshot } from "../snapshot.ts";
 import { callerOf, runOf } from "./locate.ts";
 
@@ -56,7 +56,7 @@ export async function listAvailableWork(context: Context, caller: Caller, query:
   let from: Position = readCursor(position, query.cursor) ?? ["", "", 1];
   if (runId !== undefined) {
     const found = unwrap(await runOf(context, runId).available(caller, { role, from: from[2], limit }));
-    const next_cursor = found.next === null ? null : (["", runId, found.next]);
+    const next_cursor = found.next === null ? null : cursorAt(["", runId, found.next]);
     return { items: found.items, next_cursor, run_status: found.status };
   }
 
@@ -66,12 +66,15 @@ export async function listAvailableWork(context: Context, caller: Caller, query:
     const answers = await Promise.all(
       listed.slice(0, runsAskedAtOnce).map(async (run) => {
         const filter = { role, from: run.id === from[1] ? from[2] : 1, limit: limit - items.length + 1 };
-        return unwrap(await runOf(context, run.id).available(caller, filter)).items.map((item) => ({ run, item }));
+        return unwrap(await runOf(context, run.id).available(caller, filter)).items.map((item) => ({
+          run,
+          item,
+        }));
       }),
     );
     for (const { run, item } of answers.flat()) {
       const seq = Number(parseId(item.work_item_id)?.local);
-      if (items.length === limit) return { items, next_cursor: ([run.startedAt, run.id, seq]) };
+      if (items.length === limit) return { items, next_cursor: cursorAt([run.startedAt, run.id, seq]) };
       items.push(item);
     }
     const next = listed[runsAskedAtOnce];
@@ -81,7 +84,10 @@ export async function listAvailableWork(context: Context, caller: Caller, query:
 }
 
 /** Looks once, then again only when a run says that it has new work. It takes nothing from other waits. */
-export async function waitForWork(context: Context, query: ArgsOf<"work_wait">): Promise<OutputOf<"work_wait">> {
+export async function waitForWork(
+  context: Context,
+  query: ArgsOf<"work_wait">,
+): Promise<OutputOf<"work_wait">> {
   const { env, workspace, principal, signal } = context;
   let latest: Found = { items: [], next_cursor: null };
   const found = await waitFor({

@@ -38,5 +38,10 @@ export async function listRuns(
     )
     .orderBy(desc(runs.startedAt), desc(runs.id))
     .limit(limit + 1);
-  return toPage(rows, limit, (row) => row.summary, (row) => [row.startedAt, row.id]);
+  return toPage(
+    rows,
+    limit,
+    (row) => row.summary,
+    (row) => [row.startedAt, row.id],
+  );
 }

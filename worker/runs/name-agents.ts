@@ -6,12 +6,17 @@ import { credentials } from "../auth/d1-tables.ts";
 import type { Context } from "../context.ts";
 
 /** Says of each wait for a claim who could make it, since a role that nobody has is a common reason to be stuck. */
-export async function nameAgents<View extends RunProgress>({ env, workspace }: Context, run: View): Promise<View> {
+export async function nameAgents<View extends RunProgress>(
+  { env, workspace }: Context,
+  run: View,
+): Promise<View> {
   if (!run.waiting_for.some((wait) => wait.kind === "claim")) return run;
   const enrolled = await d1(env)
     .select({ name: credentials.name, grants: credentials.grants })
     .from(credentials)
-    .where(and(eq(credentials.workspace, workspace), eq(credentials.kind, "agent"), isNull(credentials.revokedAt)))
+    .where(
+      and(eq(credentials.workspace, workspace), eq(credentials.kind, "agent"), isNull(credentials.revokedAt)),
+    )
     .orderBy(credentials.name);
 
   function named(wait: RunWait): RunWait {

@@ -34,8 +34,10 @@ export function sendBallot(
   option: string | null,
 ): Receipt {
   const vote = { type: "vote", option, rationale, usage } as const;
-  if (ballot_id === undefined && work_item_id !== undefined) return sendWork(context, name, work_item_id, vote);
-  if (ballot_id === undefined) throw new SwitchboardError("invalid_input", "Give ballot_id, from work_get_context.");
+  if (ballot_id === undefined && work_item_id !== undefined)
+    return sendWork(context, name, work_item_id, vote);
+  if (ballot_id === undefined)
+    throw new SwitchboardError("invalid_input", "Give ballot_id, from work_get_context.");
   const ballot = parseId(ballot_id);
   if (ballot && work_item_id && work_item_id !== formatId(idPrefixes.item, ballot.object, ballot.local)) {
     throw new SwitchboardError("invalid_input", `${ballot_id} is not the ballot of ${work_item_id}.`);
@@ -44,13 +46,17 @@ export function sendBallot(
 }
 
 /** Adds what only the tracker knows: which artifacts are flow nodes, and whether proposed ones could be made. */
-export async function resultOf({ env, workspace }: Context, input: ArgsOf<"work_complete">): Promise<WorkResult> {
+export async function resultOf(
+  { env, workspace }: Context,
+  input: ArgsOf<"work_complete">,
+): Promise<WorkResult> {
   const { work_item_id, outcome, output, result_artifact_ids: ids, usage } = input;
   const known = ids.length > 0 ? await findFlowNodes(d1(env), workspace, ids) : undefined;
   const artifacts = [...new Set(ids)].map((id) => ({ id, flow_node_id: known?.get(id)?.node_id ?? null }));
   const result = { outcome, output, artifacts, usage };
 
-  const proposed = output.flow_nodes === undefined ? undefined : proposedFlowNodes.safeParse(output.flow_nodes).data;
+  const proposed =
+    output.flow_nodes === undefined ? undefined : proposedFlowNodes.safeParse(output.flow_nodes).data;
   const object = parseId(work_item_id)?.object;
   if (!proposed || !object) return result;
   try {

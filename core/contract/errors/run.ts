@@ -20,7 +20,11 @@ export const runErrors = {
     message: "The output does not fit its schema.",
     nextActions: ["You still hold the work item. Fix the output and send it again."],
   },
-  "work.not_found": { status: 404, message: "No such work item.", nextActions: ["Call work_list_available."] },
+  "work.not_found": {
+    status: 404,
+    message: "No such work item.",
+    nextActions: ["Call work_list_available."],
+  },
   "work.not_available": {
     status: 409,
     message: "That work item cannot be claimed.",
@@ -33,7 +37,11 @@ export const runErrors = {
   },
   "work.not_holder": { status: 403, message: "Only the holder of a work item may do that." },
   "work.lease_lost": { status: 409, message: "The lease has ended.", nextActions: [findOtherWork] },
-  "work.already_closed": { status: 409, message: "That work item is finished.", nextActions: [findOtherWork] },
+  "work.already_closed": {
+    status: 409,
+    message: "That work item is finished.",
+    nextActions: [findOtherWork],
+  },
   "work.wrong_call": { status: 409, message: "This kind of work item is finished with another call." },
   "council.seat_taken": {
     status: 409,

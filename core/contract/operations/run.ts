@@ -24,7 +24,11 @@ export const runOperations = {
       harness_version_id: label.optional().describe("Default: the latest published version."),
       title: label.optional(),
       input: jsonObject.default({}).describe("Checked against the version's input schema."),
-      source_node_ids: z.array(label).max(50).default([]).describe("Flow nodes, by id or key, to link it to."),
+      source_node_ids: z
+        .array(label)
+        .max(50)
+        .default([])
+        .describe("Flow nodes, by id or key, to link it to."),
       budget: budget.optional().describe("Each limit given replaces that of the version's default budget."),
     }),
     output: runProgress,
@@ -60,7 +64,8 @@ export const runOperations = {
     toolset: "harness",
   }),
   harness_list_steps: operation({
-    summary: "Pages through all of a run's steps and outputs, oldest first, when harness_get_run has too few.",
+    summary:
+      "Pages through all of a run's steps and outputs, oldest first, when harness_get_run has too few.",
     input: z.strictObject({ run_id: label, ...paging }),
     output: page(step),
     access: reader,

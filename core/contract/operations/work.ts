@@ -8,7 +8,9 @@ export const worker = { key: ["harness"], agent: true } as const;
 
 export const workReceipt = workItem.extend({ run_status: runStatus });
 
-export const usage = reportedUsage.optional().describe("What this attempt used. It counts against the budget.");
+export const usage = reportedUsage
+  .optional()
+  .describe("What this attempt used. It counts against the budget.");
 
 export const resultFields = {
   outcome: label.optional().describe("A word that edges branch on, such as `approved`. Default `completed`."),
@@ -72,7 +74,8 @@ export const workOperations = {
     toolset: "work",
   }),
   work_heartbeat: operation({
-    summary: "Renews the lease on a work item that you hold, up to times_out_at. If it is refused, stop working.",
+    summary:
+      "Renews the lease on a work item that you hold, up to times_out_at. If it is refused, stop working.",
     input: z.strictObject({ work_item_id: label }),
     output: workReceipt,
     access: worker,
@@ -92,7 +95,8 @@ export const workOperations = {
     toolset: "work",
   }),
   work_fail: operation({
-    summary: "Reports that you tried a work item and could not do it. This uses up one of the step's attempts.",
+    summary:
+      "Reports that you tried a work item and could not do it. This uses up one of the step's attempts.",
     input: z.strictObject({
       work_item_id: label,
       reason: note.optional().describe("The next attempt is shown this."),

@@ -40,7 +40,9 @@ export type Step = z.infer<typeof step>;
 export const runWait = z.object({
   kind: z
     .enum(["claim", "holder", "retry", "person", "flow_nodes"])
-    .describe("For an agent to claim, for the holder to finish, for a back-off, for a gate, or for the tracker."),
+    .describe(
+      "For an agent to claim, for the holder to finish, for a back-off, for a gate, or for the tracker.",
+    ),
   message: z.string(),
   step_id: z.string(),
   node: z.string(),

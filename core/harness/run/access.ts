@@ -41,20 +41,24 @@ export function requireRole(run: Run, item: ItemRow, caller: Caller): void {
 /** Whether this identity holds, or has cast, a ballot in the item's vote. */
 export function isSeated(run: Run, item: ItemRow, identity: string): boolean {
   if (nodeOf(run, item).type !== "vote") return false;
-  const seated = run.store.items.ofStep(item.step).filter((it) => it.status === "claimed" || it.status === "completed");
+  const seated = run.store.items
+    .ofStep(item.step)
+    .filter((it) => it.status === "claimed" || it.status === "completed");
   return seated.some((it) => it.holder?.identity === identity);
 }
 
 /** What the caller could claim now. A key says who it claims for only when it claims. */
 export function claimableItems(run: Run, caller: Caller, role: string | undefined): ItemRow[] {
-  return run.store.items.open().filter(
-    (item) =>
-      item.status === "available" &&
-      (role === undefined || item.role === role) &&
-      hasRole(caller.roles, run.plan.harness, item.role) &&
-      policiesAllow(run, item.role, caller) &&
-      !(caller.kind === "agent" && isSeated(run, item, caller.name)),
-  );
+  return run.store.items
+    .open()
+    .filter(
+      (item) =>
+        item.status === "available" &&
+        (role === undefined || item.role === role) &&
+        hasRole(caller.roles, run.plan.harness, item.role) &&
+        policiesAllow(run, item.role, caller) &&
+        !(caller.kind === "agent" && isSeated(run, item, caller.name)),
+    );
 }
 
 export function findItem(run: Run, seq: number): ItemRow {
@@ -77,7 +81,9 @@ export function requireClaimed(run: Run, item: ItemRow): void {
     case "failed":
       throw new SwitchboardError("work.already_closed", `${id} has already ${item.status}.`, { details });
     default:
-      throw new SwitchboardError("work.lease_lost", `The lease on ${id} has ended. ${item.reason}`, { details });
+      throw new SwitchboardError("work.lease_lost", `The lease on ${id} has ended. ${item.reason}`, {
+        details,
+      });
   }
 }
 
@@ -86,7 +92,10 @@ export function heldItem(run: Run, seq: number, caller: Caller): ItemRow {
   const item = findItem(run, seq);
   requireRole(run, item, caller);
   if (item.holder && item.holder.credential !== caller.id) {
-    throw new SwitchboardError("work.not_holder", `${idOf(run, "item", seq)} was claimed by ${item.holder.identity}.`);
+    throw new SwitchboardError(
+      "work.not_holder",
+      `${idOf(run, "item", seq)} was claimed by ${item.holder.identity}.`,
+    );
   }
   requireClaimed(run, item);
   requirePolicy(run, item, caller);

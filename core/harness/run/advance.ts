@@ -90,7 +90,8 @@ export function endRun(run: Run, status: RunStatus, reason: string, payload: Jso
   const { state, store } = run;
   cancelItems(run, store.items.open(), reason);
   for (const step of store.steps.open()) {
-    if (step.status === "waiting_for_user") closeGate(run, step, { status: "withdrawn", decidedBy: null, note: reason });
+    if (step.status === "waiting_for_user")
+      closeGate(run, step, { status: "withdrawn", decidedBy: null, note: reason });
     if (state.resumable.length > 0) state.resumable.push(step.seq);
     endStep(run, step, "cancelled");
   }

@@ -13,7 +13,13 @@ function backoffSeconds(policy: RetryPolicy, failures: number): number {
 }
 
 /** Ends an attempt that has no result, and opens the next if the retry policy has one left. */
-export function abandonAttempt(run: Run, item: ItemRow, ending: Ending, reason: string, retryable = true): void {
+export function abandonAttempt(
+  run: Run,
+  item: ItemRow,
+  ending: Ending,
+  reason: string,
+  retryable = true,
+): void {
   const node = nodeOf(run, item);
   const policy = node.retry_policy ?? {};
   const step = run.store.steps.get(item.step);

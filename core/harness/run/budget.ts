@@ -71,5 +71,7 @@ export function withinWorkItemBudget(run: Run): boolean {
 export function durationDeadline({ plan, state }: Run): number | null {
   const allowed = plan.budget.max_run_duration_seconds;
   if (allowed === undefined) return null;
-  return state.startedAt + state.uncountedMs + secondsToMs(allowed) + (state.waitingSince === null ? 0 : maxWaitMs);
+  return (
+    state.startedAt + state.uncountedMs + secondsToMs(allowed) + (state.waitingSince === null ? 0 : maxWaitMs)
+  );
 }

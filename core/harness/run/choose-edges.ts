@@ -14,7 +14,9 @@ export function chooseEdges(vertex: Vertex, read: ReadField, pass: number): Edge
   const onward = outgoing.filter((edge) => !edge.back && edge.label !== "default" && edge.label !== "error");
   // Out of a gate, an edge without a condition has the condition that the person approved.
   const gate = node.type === "human_gate";
-  const taken = onward.filter((edge) => (gate && !edge.condition ? read("outcome") === "approved" : passes(edge, read)));
+  const taken = onward.filter((edge) =>
+    gate && !edge.condition ? read("outcome") === "approved" : passes(edge, read),
+  );
   const conditionHeld = taken.some((edge) => gate || edge.condition);
   return conditionHeld ? taken : [...taken, ...outgoing.filter((edge) => edge.label === "default")];
 }

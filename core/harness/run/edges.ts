@@ -26,7 +26,8 @@ function restartBody(run: Run, loop: Vertex): void {
   const pass = markOf(run, loop).pass + 1;
   for (const member of loop.body) {
     Object.assign(markOf(run, member), { phase: "pending", pass: member === loop ? pass : 1 });
-    for (const edge of member.outgoing) if (loop.body.has(edge.target)) run.state.edges[edge.index] = undecided;
+    for (const edge of member.outgoing)
+      if (loop.body.has(edge.target)) run.state.edges[edge.index] = undecided;
     run.toExamine.add(member);
   }
 }
@@ -37,7 +38,8 @@ export type Readiness = "wait" | "skip" | { after: number[]; sources: number[] }
 export function readinessOf(run: Run, vertex: Vertex): Readiness {
   const valueOf = (edge: Edge): number => present(run.state.edges[edge.index], "an edge");
   const forward = vertex.incoming.filter((edge) => !edge.back);
-  if (markOf(run, vertex).phase !== "pending" || forward.some((edge) => valueOf(edge) === undecided)) return "wait";
+  if (markOf(run, vertex).phase !== "pending" || forward.some((edge) => valueOf(edge) === undecided))
+    return "wait";
 
   // In a later pass, an edge from outside the loop still brings its output, but starts nothing.
   const repeating = vertex.loops.findLast((loop) => markOf(run, loop).pass > 1);

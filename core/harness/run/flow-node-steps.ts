@@ -20,7 +20,8 @@ export function flowNodesToMake(run: Run, seq: number): ProposedFlowNode[] | und
 export function reportFlowNodes(run: Run, seq: number, made: Result<FlowNodeRef[]>): void {
   const step = run.store.steps.get(seq);
   // The run may have ended while the nodes were being made. They exist all the same, so the audit says so.
-  if (made.ok && step.status !== "completed") emitStep(run, step, "made_flow_nodes", { flow_nodes: made.value });
+  if (made.ok && step.status !== "completed")
+    emitStep(run, step, "made_flow_nodes", { flow_nodes: made.value });
   if (!awaitsFlowNodes(run, step)) return;
   if (!made.ok) return failStep(run, step, made.code, made.message);
   const before = incoming(run, step);

@@ -6,7 +6,17 @@ import { digestJson } from "../../digest.ts";
 import { viewGate } from "../views/records.ts";
 import { incoming } from "./incoming.ts";
 import { proposedNodes } from "./proposals.ts";
-import { emit, idOf, nodeOf, present, readOutput, type Run, saveOutput, secondsToMs, vertexOf } from "./run.ts";
+import {
+  emit,
+  idOf,
+  nodeOf,
+  present,
+  readOutput,
+  type Run,
+  saveOutput,
+  secondsToMs,
+  vertexOf,
+} from "./run.ts";
 import type { GateRow, StepRow } from "./state.ts";
 import { completeStep, emitStep, failStep } from "./steps.ts";
 
@@ -46,7 +56,11 @@ export function openGate(run: Run, step: StepRow): void {
 function emitGate(run: Run, gate: GateRow, verb: string): void {
   const { name } = nodeOf(run, run.store.steps.get(gate.step));
   const shown = digestJson(readOutput(run, gate.shown));
-  emit(run, `gate.${verb}`, idOf(run, "gate", gate.seq), { node: name, shown_digest: shown, note: gate.note });
+  emit(run, `gate.${verb}`, idOf(run, "gate", gate.seq), {
+    node: name,
+    shown_digest: shown,
+    note: gate.note,
+  });
 }
 
 export function closeGate(run: Run, step: StepRow, answer: Answer): GateRow {
@@ -61,7 +75,12 @@ export function answerGate(run: Run, step: StepRow, answer: Answer): void {
   const approved = gate.status === "approved";
   const outcome = gate.status === "denied" ? "rejected" : gate.status;
   if (nodeOf(run, step).type === "human_gate") {
-    completeStep(run, step, { ...incoming(run, step), outcome, note: gate.note, approvals: approved ? [gate.seq] : [] });
+    completeStep(run, step, {
+      ...incoming(run, step),
+      outcome,
+      note: gate.note,
+      approvals: approved ? [gate.seq] : [],
+    });
   } else if (approved) {
     run.store.steps.put({ ...step, status: "running", dueAt: null });
     emitStep(run, step, "resumed");
@@ -79,5 +98,9 @@ export function decideGate(run: Run, seq: number, approve: boolean, by: Actor, n
   }
   const gate = run.store.gates.get(seq);
   if (gate.status !== "pending") throw alreadyDecided(viewGate(run, gate));
-  answerGate(run, run.store.steps.get(gate.step), { status: approve ? "approved" : "denied", decidedBy: by, note });
+  answerGate(run, run.store.steps.get(gate.step), {
+    status: approve ? "approved" : "denied",
+    decidedBy: by,
+    note,
+  });
 }

@@ -36,7 +36,11 @@ export function gather(run: Run, step: StepRow): Carried {
 
   switch (node.type) {
     case "vote": {
-      const tally = tallyBallots(node, count, items.map((item) => item.ballot?.option ?? null));
+      const tally = tallyBallots(
+        node,
+        count,
+        items.map((item) => item.ballot?.option ?? null),
+      );
       return { ...withOutput(tally), outcome: tally.outcome };
     }
     case "debate":

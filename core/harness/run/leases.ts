@@ -1,7 +1,15 @@
 import { SwitchboardError } from "../../contract/errors/index.ts";
 import type { ReportedUsage } from "../../contract/records/work.ts";
 import { isoTime } from "../../duration.ts";
-import { type Caller, findItem, heldItem, isSeated, requireClaimed, requirePolicy, requireRole } from "./access.ts";
+import {
+  type Caller,
+  findItem,
+  heldItem,
+  isSeated,
+  requireClaimed,
+  requirePolicy,
+  requireRole,
+} from "./access.ts";
 import { abandonAttempt } from "./attempts.ts";
 import { charge } from "./budget.ts";
 import { emitItem } from "./items.ts";

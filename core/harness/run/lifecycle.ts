@@ -39,7 +39,13 @@ export function startRun(run: Run, input: Json): void {
   const { title, harness, version, versionId, budget, graph } = run.plan;
   requireRunInput(run.plan, input);
   saveOutput(run, input);
-  emit(run, "run.started", idOf(run, "run"), { title, harness, version, harness_version_id: versionId, budget });
+  emit(run, "run.started", idOf(run, "run"), {
+    title,
+    harness,
+    version,
+    harness_version_id: versionId,
+    budget,
+  });
   run.toExamine = new Set(graph.entries);
 }
 
@@ -58,8 +64,11 @@ export function passDeadlines(run: Run): void {
 
 export function cancelRun(run: Run, reason: string | undefined): void {
   if (run.state.status === "cancelled") return;
-  if (hasEnded(run.state)) throw new SwitchboardError("run.ended", `The run has already ${run.state.status}.`);
-  endRun(run, "cancelled", `The run was cancelled${reason ? `: ${reason}` : "."}`, { reason: reason ?? null });
+  if (hasEnded(run.state))
+    throw new SwitchboardError("run.ended", `The run has already ${run.state.status}.`);
+  endRun(run, "cancelled", `The run was cancelled${reason ? `: ${reason}` : "."}`, {
+    reason: reason ?? null,
+  });
 }
 
 /** `named` is a step's id or its node's name. */
@@ -68,7 +77,9 @@ export function retryStep(run: Run, named: string | undefined): void {
   const steps = state.resumable.map((seq) => run.store.steps.get(seq));
   const [failed] = steps;
   if (!failed) {
-    const why = state.error ? `It failed with ${state.error.code}; start a new run.` : `It is ${state.status}.`;
+    const why = state.error
+      ? `It failed with ${state.error.code}; start a new run.`
+      : `It is ${state.status}.`;
     throw new SwitchboardError("run.not_retryable", `No step has failed this run. ${why}`);
   }
   const [id, name] = [idOf(run, "step", failed.seq), nodeOf(run, failed).name];

@@ -26,6 +26,8 @@ export function proposedNodes(run: Run, { proposals }: Pick<Carried, "proposals"
 
 /** An approval covers the nodes that the person saw, field for field. */
 export function areApproved(run: Run, nodes: ProposedFlowNode[], gates: number[]): boolean {
-  const seen = new Set(gates.flatMap((gate) => nodesIn(run, run.store.gates.get(gate).shown)).map(digestJson));
+  const seen = new Set(
+    gates.flatMap((gate) => nodesIn(run, run.store.gates.get(gate).shown)).map(digestJson),
+  );
   return nodes.every((node) => seen.has(digestJson(node)));
 }

@@ -37,7 +37,10 @@ export function howToFinish(type: NodeType): string {
 }
 
 export function roleOf(run: Run, item: ItemRow): HarnessRole {
-  return present(run.plan.definition.roles.find(({ key }) => key === item.role), "a role");
+  return present(
+    run.plan.definition.roles.find(({ key }) => key === item.role),
+    "a role",
+  );
 }
 
 /** Whether one work item's output is the whole step's, rather than gathered with others. */
@@ -52,7 +55,13 @@ function wrongCall(type: NodeType): SwitchboardError {
 }
 
 /** Every check comes before the first change, so a refused result leaves the lease as it was. */
-export function submitResult(run: Run, seq: number, caller: Caller, result: WorkResult, judging = false): void {
+export function submitResult(
+  run: Run,
+  seq: number,
+  caller: Caller,
+  result: WorkResult,
+  judging = false,
+): void {
   const item = heldItem(run, seq, caller);
   const vertex = vertexOf(run, item);
   const { type } = vertex.node;
@@ -71,11 +80,21 @@ export function submitResult(run: Run, seq: number, caller: Caller, result: Work
 
   charge(run, item, usage);
   Object.assign(item, { outcome, artifacts, output: saveOutput(run, output) });
-  closeItem(run, item, "completed", { outcome, output_digest: digestJson(output), artifacts, usage: item.usage });
+  closeItem(run, item, "completed", {
+    outcome,
+    output_digest: digestJson(output),
+    artifacts,
+    usage: item.usage,
+  });
   settleSlot(run, item, weight);
 }
 
-export function castBallot(run: Run, seq: number, caller: Caller, { option, rationale, usage }: Ballot): void {
+export function castBallot(
+  run: Run,
+  seq: number,
+  caller: Caller,
+  { option, rationale, usage }: Ballot,
+): void {
   const item = heldItem(run, seq, caller);
   const node = nodeOf(run, item);
   if (node.type !== "vote") throw wrongCall(node.type);
@@ -84,7 +103,10 @@ export function castBallot(run: Run, seq: number, caller: Caller, { option, rati
     throw new SwitchboardError("council.abstain_not_allowed");
   }
   if (option !== null && !ids.includes(option)) {
-    throw new SwitchboardError("council.unknown_option", `"${option}" is not on the ballot: ${ids.join(", ")}.`);
+    throw new SwitchboardError(
+      "council.unknown_option",
+      `"${option}" is not on the ballot: ${ids.join(", ")}.`,
+    );
   }
   charge(run, item, usage);
   item.ballot = { option, rationale: rationale ?? null };

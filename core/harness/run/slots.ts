@@ -31,14 +31,16 @@ export function resumeWork(run: Run, step: StepRow): void {
   const latest = new Map(thisRound.map((item) => [item.slot, item]));
   const unfinished = [...latest.values()].filter((item) => item.status !== "completed");
   slots.settled = latest.size - unfinished.length;
-  for (const previous of unfinished) openItem(run, step, { slot: previous.slot, role: previous.role, previous });
+  for (const previous of unfinished)
+    openItem(run, step, { slot: previous.slot, role: previous.role, previous });
   startVoteClock(run, step);
   proceed(run, step);
 }
 
 function startVoteClock(run: Run, step: StepRow): void {
   const node = nodeOf(run, step);
-  if (node.type === "vote") step.dueAt = run.now + secondsToMs(node.config.timeout_seconds ?? defaultVoteSeconds);
+  if (node.type === "vote")
+    step.dueAt = run.now + secondsToMs(node.config.timeout_seconds ?? defaultVoteSeconds);
 }
 
 /** The item was its slot's last: it completed, or it was a voter's final attempt. */
@@ -63,7 +65,8 @@ function proceed(run: Run, step: StepRow): void {
     Object.assign(slots, { round: slots.round + 1, opened: 0, settled: 0 });
     emitStep(run, step, "round_started", { round: slots.round });
   }
-  const width = node.type === "parallel_group" ? (node.config.max_concurrency ?? defaultConcurrency) : slots.count;
+  const width =
+    node.type === "parallel_group" ? (node.config.max_concurrency ?? defaultConcurrency) : slots.count;
   while (!run.state.error && slots.opened < slots.count && slots.opened - slots.settled < width) {
     const slot = slots.opened++;
     openItem(run, step, { slot, role: roleOf(run, node, slot) });

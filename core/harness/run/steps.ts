@@ -33,13 +33,22 @@ export function completeStep(run: Run, step: StepRow, result: Carried): void {
 export function failStep(run: Run, step: StepRow, code: ErrorCode, message: string): void {
   const vertex = vertexOf(run, step);
   const output = { error: { code, message } };
-  const edges = chooseErrorEdges(vertex, fieldsOf(run, "error", () => output));
+  const edges = chooseErrorEdges(
+    vertex,
+    fieldsOf(run, "error", () => output),
+  );
   if (step.slots) cancelItems(run, run.store.items.ofStep(step.seq), "Its step failed.");
   step.error = { code, message };
-  if (edges.length > 0) step.result = { ...nothingCarried, outcome: "error", output: saveOutput(run, output) };
+  if (edges.length > 0)
+    step.result = { ...nothingCarried, outcome: "error", output: saveOutput(run, output) };
   endStep(run, step, "failed", { code, message });
   if (edges.length > 0) settleEdges(run, vertex, edges, step.seq);
   else doom(run, code, `The step "${vertex.node.name}" failed: ${message}`, step.seq);
 }
 
-export const nothingCarried = { note: null, artifacts: [], proposals: [], approvals: [] } satisfies Partial<Carried>;
+export const nothingCarried = {
+  note: null,
+  artifacts: [],
+  proposals: [],
+  approvals: [],
+} satisfies Partial<Carried>;

@@ -37,7 +37,13 @@ function viewVote(run: Run, step: StepRow, node: NodeOf<"vote">) {
     quorum: quorumOf(node, seats),
     ballots_cast: ballots.length,
     closes_at: isoOrNull(step.dueAt),
-    tally: closed ? tallyBallots(node, seats, ballots.map((ballot) => ballot.option_id)) : null,
+    tally: closed
+      ? tallyBallots(
+          node,
+          seats,
+          ballots.map((ballot) => ballot.option_id),
+        )
+      : null,
     ballots: closed ? ballots : [],
   };
 }
@@ -51,11 +57,14 @@ export interface CouncilQuery {
 
 function chooseKey(run: Run, caller: Caller, { item, key, readsRuns }: CouncilQuery): string {
   const mine = run.store.items.open().filter(({ holder }) => holder?.credential === caller.id);
-  const named = item === undefined ? undefined : readsRuns ? findItem(run, item) : heldItem(run, item, caller);
+  const named =
+    item === undefined ? undefined : readsRuns ? findItem(run, item) : heldItem(run, item, caller);
   const held = mine.filter(({ seq }) => item === undefined || seq === item);
   for (const own of held) requirePolicy(run, own, caller);
 
-  const keysOf = (nodes: WorkflowNode[]): string[] => [...new Set(nodes.filter(isCouncilNode).map(deliberationKeyOf))];
+  const keysOf = (nodes: WorkflowNode[]): string[] => [
+    ...new Set(nodes.filter(isCouncilNode).map(deliberationKeyOf)),
+  ];
   const readable = keysOf(readsRuns ? run.plan.definition.nodes : held.map((own) => nodeOf(run, own)));
   if (!readsRuns && readable.length === 0) {
     throw new SwitchboardError("work.not_holder", "Claim one of the council's work items to read it.");
@@ -70,7 +79,13 @@ function chooseKey(run: Run, caller: Caller, { item, key, readsRuns }: CouncilQu
 /** The latest step of each of the council's nodes. */
 export function viewDeliberation(run: Run, caller: Caller, query: CouncilQuery): Deliberation {
   const key = chooseKey(run, caller, query);
-  const view: Deliberation = { run_id: idOf(run, "run"), deliberation_key: key, debates: [], votes: [], judgements: [] };
+  const view: Deliberation = {
+    run_id: idOf(run, "run"),
+    deliberation_key: key,
+    debates: [],
+    votes: [],
+    judgements: [],
+  };
   for (const vertex of run.plan.graph.vertices) {
     const { node } = vertex;
     const seq = markOf(run, vertex).step;
@@ -78,7 +93,11 @@ export function viewDeliberation(run: Run, caller: Caller, query: CouncilQuery):
     const step = run.store.steps.get(seq);
     const head = { node: node.name, step_id: idOf(run, "step", seq), open: isOpenStep(step) };
     if (node.type === "debate") {
-      view.debates.push({ ...head, max_rounds: node.config.max_rounds ?? 1, rounds: finishedRounds(run, step) });
+      view.debates.push({
+        ...head,
+        max_rounds: node.config.max_rounds ?? 1,
+        rounds: finishedRounds(run, step),
+      });
     } else if (node.type === "vote") {
       view.votes.push({ ...head, ...viewVote(run, step, node) });
     } else {

@@ -24,7 +24,12 @@ export interface AvailableWork extends Stretch<WorkItem> {
 }
 
 /** Views the rows from `from` up to `end`, or down to it, until there are `limit` of them or about a megabyte. */
-export function walk<View>(from: number, end: number, limit: number, view: (seq: number) => View): Stretch<View> {
+export function walk<View>(
+  from: number,
+  end: number,
+  limit: number,
+  view: (seq: number) => View,
+): Stretch<View> {
   const items: View[] = [];
   let bytes = 0;
   for (let seq = from; seq !== end; seq += Math.sign(end - from)) {
@@ -41,7 +46,11 @@ export function listSteps(run: Run, from: number, limit: number): Stretch<Step> 
   return walk(from, end, limit, (seq) => viewStep(run, run.store.steps.get(seq)));
 }
 
-export function listItems(run: Run, from: number, limit: number): Stretch<WorkItem & { output: Json | null }> {
+export function listItems(
+  run: Run,
+  from: number,
+  limit: number,
+): Stretch<WorkItem & { output: Json | null }> {
   return walk(from, Math.max(from, run.state.counts.items + 1), limit, (seq) => {
     const item = run.store.items.get(seq);
     return { ...viewItem(run, item), output: item.output === null ? null : readOutput(run, item.output) };
@@ -56,6 +65,8 @@ export function listAvailable(run: Run, caller: Caller, { role, from, limit }: W
 
 export function listPendingGates(run: Run): OutputOf<"harness_list_pending_approvals"> {
   const waiting = run.store.steps.open().filter((step) => step.status === "waiting_for_user");
-  const items = waiting.flatMap(({ gate }) => (gate === null ? [] : viewGate(run, run.store.gates.get(gate))));
+  const items = waiting.flatMap(({ gate }) =>
+    gate === null ? [] : viewGate(run, run.store.gates.get(gate)),
+  );
   return { items, next_cursor: null, run_status: run.state.status };
 }

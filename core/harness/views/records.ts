@@ -100,7 +100,12 @@ export function viewGate(run: Run, gate: GateRow): Decision {
     subject: idOf(run, "run"),
     rule: `${node.type} "${node.name}" of ${harness}`,
     risk: null,
-    detail: { step_id: idOf(run, "step", gate.step), node: node.name, prompt, ...readOutput(run, gate.shown) },
+    detail: {
+      step_id: idOf(run, "step", gate.step),
+      node: node.name,
+      prompt,
+      ...readOutput(run, gate.shown),
+    },
     created_at: isoTime(gate.createdAt),
     expires_at: isoOrNull(gate.expiresAt),
     decided_at: isoOrNull(gate.decidedAt),

@@ -42,7 +42,12 @@ export function viewRun(run: Run): RunDetail {
     nodes: plan.graph.vertices.map((vertex) => viewNode(run, vertex)),
     edges: plan.graph.edges.map(({ from, to, label = null, index }) => {
       const value = state.edges[index];
-      return { from, to, label, state: value === undecided ? "pending" : value === notTaken ? "not_taken" : "taken" };
+      return {
+        from,
+        to,
+        label,
+        state: value === undecided ? "pending" : value === notTaken ? "not_taken" : "taken",
+      };
     }),
     step_count: state.counts.steps,
     steps: latest(state.counts.steps, (seq) => viewStep(run, store.steps.get(seq))),

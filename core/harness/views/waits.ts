@@ -17,7 +17,12 @@ export function viewWaits(run: Run): RunWait[] {
 
 function waitOfStep(run: Run, step: StepRow): RunWait | undefined {
   const node = nodeOf(run, step).name;
-  const wait = { step_id: idOf(run, "step", step.seq), node, since: isoTime(step.startedAt), until: isoOrNull(step.dueAt) };
+  const wait = {
+    step_id: idOf(run, "step", step.seq),
+    node,
+    since: isoTime(step.startedAt),
+    until: isoOrNull(step.dueAt),
+  };
   if (awaitsFlowNodes(run, step)) {
     return { kind: "flow_nodes", message: `"${node}" is making its flow nodes.`, ...wait };
   }
@@ -36,7 +41,13 @@ function waitOfItem(run: Run, item: ItemRow, closesAt: number | null): RunWait {
   };
   if (item.status === "scheduled") {
     const message = `"${node}" is backing off before attempt ${item.attempt}.`;
-    return { kind: "retry", message, ...wait, since: isoTime(item.createdAt), until: isoTime(item.availableAt) };
+    return {
+      kind: "retry",
+      message,
+      ...wait,
+      since: isoTime(item.createdAt),
+      until: isoTime(item.availableAt),
+    };
   }
   if (item.holder && item.claimedAt !== null) {
     const holder = item.holder.identity;
