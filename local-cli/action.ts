@@ -1,4 +1,6 @@
 import type { Command } from "commander";
+import { SwitchboardError } from "../core/contract/errors/index.ts";
+import { shellLine } from "../core/shell-words.ts";
 import { type Context, createContext } from "./context.ts";
 import { printJson, printText } from "./output/print.ts";
 
@@ -19,13 +21,27 @@ export function action<Args extends unknown[]>(
   load: () => Promise<Handler<Args>>,
 ): (this: Command, ...args: Args) => Promise<void> {
   return async function (...args) {
-    const context = createContext(this.optsWithGlobals());
-    const output = await (await load())(context, ...args);
+    const options = this.optsWithGlobals();
+    const context = createContext(options);
+    const handler = await load();
+    const output = await handler(context, ...args).catch((error: unknown) => {
+      throw options.configDir ? inConfigDir(error, context.configDir) : error;
+    });
     if (!output) return;
     if (context.json) printJson(output.json);
     else printText(await output.text());
     process.exitCode = output.exitCode;
   };
+}
+
+/** A variable reaches the next command by itself. The flag has to be repeated, or the advice would not work. */
+function inConfigDir(error: unknown, configDir: string): unknown {
+  if (!(error instanceof SwitchboardError)) return error;
+  const flag = shellLine("--config-dir", configDir);
+  const nextActions = error.nextActions.map((next) =>
+    next.replace(/^switchboard [\w-]+/, (start) => `${start} ${flag}`),
+  );
+  return new SwitchboardError(error.code, error.message, { nextActions, details: error.details });
 }
 
 /** The parser of a repeatable option. */

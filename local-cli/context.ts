@@ -27,11 +27,13 @@ export interface Context {
   place(): Place;
 }
 
+export function defaultConfigDir(): string {
+  return join(homedir(), ".switchboard");
+}
+
 export function createContext(options: GlobalOptions): Context {
   const cwd = existingFolder(options.cwd ?? ".");
-  const configDir = resolve(
-    options.configDir || process.env.SWITCHBOARD_CONFIG_DIR || join(homedir(), ".switchboard"),
-  );
+  const configDir = resolve(options.configDir || process.env.SWITCHBOARD_CONFIG_DIR || defaultConfigDir());
   const connection = (): Connection => readConnection(configDir);
   let place: Place | undefined;
   return {

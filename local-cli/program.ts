@@ -1,20 +1,28 @@
 import { Command, type CommanderError } from "commander";
 import { type ErrorCode, SwitchboardError } from "../core/contract/errors/index.ts";
 import { version } from "../package.json";
+import { registerAdminCommands } from "./commands/admin.ts";
 import { registerBridgeCommands } from "./commands/bridge.ts";
 import { registerHarnessCommands } from "./commands/harness.ts";
+import { registerMandateCommands } from "./commands/mandates.ts";
 import { registerMessagingCommands } from "./commands/messaging.ts";
+import { registerProfileCommands } from "./commands/profiles.ts";
 import { registerServerCommands } from "./commands/server.ts";
 import { registerSessionCommands } from "./commands/session.ts";
 import { registerSetupCommands } from "./commands/setup.ts";
+import { registerSupervisionCommands } from "./commands/supervision.ts";
 
 const areas = [
   registerServerCommands,
   registerSessionCommands,
   registerSetupCommands,
+  registerProfileCommands,
+  registerMandateCommands,
   registerBridgeCommands,
+  registerSupervisionCommands,
   registerMessagingCommands,
   registerHarnessCommands,
+  registerAdminCommands,
 ];
 
 const globalOptions = [

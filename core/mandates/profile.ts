@@ -56,6 +56,10 @@ export function secretUses(definition: ProfileDefinition, purpose?: "upstream" |
   return [...usesIn(headers ?? {}), ...usesIn(variablesOf(definition, purpose))];
 }
 
+export function secretRefsOf(definition: ProfileDefinition): string[] {
+  return [...new Set(secretUses(definition).map((use) => use.ref))];
+}
+
 export function findMissingSecrets(
   profiles: Pick<Profile, "name" | "definition">[],
   stored: { has(ref: string): boolean },

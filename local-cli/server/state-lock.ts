@@ -12,7 +12,7 @@ const sqliteBusy = 5;
 export function lockState(configDir: string): void {
   const pidFile = join(configDir, "server.pid");
   // The wait covers a server that was killed a moment ago.
-  const lock = new DatabaseSync(join(configDir, "server.lock"), { timeout: 2000 });
+  const lock = new DatabaseSync(join(configDir, "server.lock"), { timeout: 1000 });
   try {
     lock.exec("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE");
   } catch (error) {

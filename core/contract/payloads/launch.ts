@@ -1,0 +1,77 @@
+import { z } from "zod";
+import { timestamp } from "../records/common.ts";
+import { authoritySource, leaseEvent, mandateStatus, policy } from "../records/mandate.ts";
+import { commandSpec, ofMandate, strings } from "./shared.ts";
+
+const env = z.record(z.string(), z.string()).describe("Variables to launch with. Never a secret.");
+
+const commands = z.object({
+  mcp: commandSpec,
+  toolSurface: commandSpec,
+  approvals: commandSpec,
+  status: commandSpec,
+  report: commandSpec,
+  logs: commandSpec,
+  escalation: commandSpec,
+  childTemplate: commandSpec.describe("Replace each word in angle brackets."),
+});
+
+export const mcpLaunchPayload = z.object({
+  schemaVersion: z.literal("switchboard.mcp-launch.v1"),
+  transport: z.literal("stdio"),
+  mandateId: z.string(),
+  cwd: z.string(),
+  runtimeDir: z.string().nullable(),
+  env,
+  approvalWaitMs: z.int().min(0),
+  daemonIsolation: z.enum(["repo-runtime-dir", "default"]),
+  ...commandSpec.shape,
+  commandCandidates: z.array(
+    commandSpec.extend({
+      kind: z.enum(["path", "current-entrypoint", "source-entrypoint"]),
+      description: z.string(),
+    }),
+  ),
+  commands,
+  policy: policy.extend({ policyHash: z.string().nullable() }),
+  installHint: z.string(),
+});
+export type McpLaunch = z.infer<typeof mcpLaunchPayload>;
+
+export const workspaceLeasePayload = z.object({
+  schemaVersion: z.literal("switchboard.workspace-lease.v1"),
+  ...ofMandate,
+  repo: z.object({ path: z.string(), worktreePath: z.string(), branch: z.string() }),
+  runtime: z.object({ kind: z.literal("local"), transport: z.literal("stdio") }),
+  envClass: z.enum(["prod", "non-prod", "unknown"]).describe("A guess from names. It enforces nothing."),
+  authority: z.object({
+    agentRole: z.string(),
+    ...policy.shape,
+    createdBy: z.string().nullable(),
+    source: authoritySource.nullable(),
+    policyHash: z.string().nullable(),
+    parentMandateId: z.string().optional(),
+    parentMandateUid: z.string().optional(),
+  }),
+  lease: z.object({
+    createdAt: timestamp,
+    expiresAt: timestamp,
+    status: mandateStatus,
+    events: z.array(leaseEvent),
+  }),
+  mcpLaunch: mcpLaunchPayload,
+  runLaunch: commandSpec.extend({
+    schemaVersion: z.literal("switchboard.run-launch.v1"),
+    env,
+    note: z.string(),
+  }),
+  capabilities: z.object({
+    mcpLaunchEnv: z.boolean(),
+    runLaunch: z.boolean(),
+    structuredMcpErrors: z.boolean(),
+    daemonRuntimeDir: z.boolean(),
+  }),
+  commands,
+  limits: strings,
+});
+export type WorkspaceLease = z.infer<typeof workspaceLeasePayload>;

@@ -1,0 +1,100 @@
+import { z } from "zod";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { limits } from "../../core/contract/limits.ts";
+import { decisionOperations } from "../../core/contract/operations/decisions.ts";
+import type { OutputOf } from "../../core/contract/operations/index.ts";
+import type { Decision } from "../../core/contract/records/decision.ts";
+import type { Output } from "../action.ts";
+import { parseLimit } from "../audit/read-log.ts";
+import type { Context } from "../context.ts";
+import { oneLine } from "../output/harmless.ts";
+import { fields, paragraphs, section } from "../output/layout.ts";
+import { relativeTime } from "../output/relative-time.ts";
+import { table } from "../output/table.ts";
+
+interface DecisionsOptions {
+  status: string;
+  kind?: string;
+  limit?: string;
+}
+
+export async function decisionsCommand(
+  context: Context,
+  id: string | undefined,
+  options: DecisionsOptions,
+): Promise<Output> {
+  if (id !== undefined) {
+    const json = await context.client().call("decision_get", { id });
+    return { json, text: () => paragraphs(describe(json.decision), howToDecide([json.decision])) };
+  }
+  const parsed = decisionOperations.decision_list.input.safeParse({
+    status: options.status,
+    kind: options.kind,
+  });
+  if (!parsed.success) throw new SwitchboardError("invalid_input", z.prettifyError(parsed.error));
+  const queue = parsed.data.status === "pending";
+  const wanted = options.limit
+    ? parseLimit(options.limit, "--limit", "invalid_limit")
+    : queue
+      ? Infinity
+      : 100;
+
+  const client = context.client();
+  const items: Decision[] = [];
+  let page: OutputOf<"decision_list"> | undefined;
+  do {
+    const limit = Math.min(wanted - items.length, limits.page_items);
+    const cursor: string | undefined = page?.next_cursor ?? undefined;
+    page = await client.call("decision_list", { ...parsed.data, cursor, limit });
+    items.push(...page.items);
+  } while (page.next_cursor && items.length < wanted);
+  return { json: { ...page, items }, text: () => (queue ? showQueue(items) : showHistory(items)) };
+}
+
+/** Each in full, because an approval covers what the person saw. */
+function showQueue(items: Decision[]): string {
+  if (!items.length) return "Nothing is waiting for a decision.";
+  return paragraphs(items.map(describe).join("\n\n"), howToDecide(items));
+}
+
+function showHistory(items: Decision[]): string {
+  if (!items.length) return "No decisions match.";
+  return table(
+    ["id", "kind", "status", "asked", "decided by", "what"],
+    items.map((it) => [
+      it.id,
+      it.kind,
+      it.status,
+      relativeTime(it.created_at),
+      it.decided_by?.name,
+      oneLine(it.title, 70),
+    ]),
+  );
+}
+
+function describe(decision: Decision): string {
+  const { status, expires_at: expiry, decided_by: decider } = decision;
+  const facts = fields({
+    kind: decision.kind,
+    asked: `${relativeTime(decision.created_at)} by ${decision.requested_by}`,
+    rule: decision.rule,
+    risk: decision.risk,
+    expires: status === "pending" && expiry && relativeTime(expiry),
+    status: status !== "pending" && `${status}${decider ? ` by ${decider.name}` : ""}`,
+    note: decision.note,
+  });
+  const detail = JSON.stringify(decision.detail, null, 2).replace(/^/gm, "  ");
+  return `${decision.id}  ${oneLine(decision.title)}\n${facts}\n${detail}`;
+}
+
+function howToDecide(items: Decision[]): string {
+  const pending = items.filter(({ status }) => status === "pending");
+  const forKeys = pending.filter(({ kind }) => kind !== "human_gate");
+  const id = forKeys.length === 1 ? forKeys[0]?.id : "ID";
+  return section("Next", [
+    ...(forKeys.length ? [`switchboard approve ${id}`, `switchboard deny ${id} --reason TEXT`] : []),
+    ...(forKeys.length < pending.length
+      ? ["A human gate is answered in the web UI, by a signed-in person."]
+      : []),
+  ]);
+}

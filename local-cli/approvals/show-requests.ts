@@ -1,0 +1,32 @@
+import type { ApprovalRequest } from "../../core/contract/records/mandate.ts";
+import { oneLine } from "../output/harmless.ts";
+import { paragraphs, section } from "../output/layout.ts";
+import { relativeTime } from "../output/relative-time.ts";
+import { table } from "../output/table.ts";
+
+export function requestTable(requests: ApprovalRequest[]): string {
+  return table(
+    ["request", "status", "mandate", "tool", "risk", "asked", "arguments"],
+    requests.map((request) => [
+      request.id,
+      statusOf(request),
+      request.mandateId,
+      request.toolName,
+      request.approvalGateRisk,
+      relativeTime(request.createdAt),
+      oneLine(JSON.stringify(request.arguments), 60),
+    ]),
+  );
+}
+
+export function showRequests(requests: ApprovalRequest[]): string {
+  if (!requests.length) return "No requests.";
+  const first = requests.find((request) => request.runtimeStatus === "pending");
+  const next = first ? ["decisions", "approve", "deny"].map((verb) => `switchboard ${verb} ${first.id}`) : [];
+  return paragraphs(requestTable(requests), section("Next", next));
+}
+
+function statusOf({ usedAt, withdrawnAt, runtimeStatus }: ApprovalRequest): string {
+  if (runtimeStatus !== "stale") return runtimeStatus;
+  return withdrawnAt ? "withdrawn" : usedAt ? "used" : runtimeStatus;
+}

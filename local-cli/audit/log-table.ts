@@ -1,0 +1,31 @@
+import prettyMs from "pretty-ms";
+import type { LogEntry } from "../../core/contract/records/log-entry.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import { oneLine } from "../output/harmless.ts";
+import { relativeTime } from "../output/relative-time.ts";
+import { table } from "../output/table.ts";
+
+export function logTable(entries: LogEntry[]): string {
+  return table(
+    ["when", "mandate", "what", "result", "took", "detail"],
+    entries.map((entry) => [
+      relativeTime(entry.timestamp),
+      entry.mandateId,
+      oneLine(whatOf(entry), 60),
+      entry.code ?? (entry.exitCode ? `exit ${entry.exitCode}` : entry.status),
+      entry.durationMs === undefined ? undefined : prettyMs(entry.durationMs),
+      oneLine(detailOf(entry), 70),
+    ]),
+  );
+}
+
+function whatOf({ command, args = [], toolName, action }: LogEntry): string {
+  return command ? shellLine(command, ...args) : (toolName ?? action);
+}
+
+function detailOf(entry: LogEntry): string {
+  const { name, via } = entry.actor;
+  if (entry.detail) return `${entry.subject}, by ${name}${via ? ` via ${via}` : ""}`;
+  if (entry.error && !entry.code) return entry.error;
+  return entry.argumentsPreview ?? (entry.arguments && !entry.command ? JSON.stringify(entry.arguments) : "");
+}

@@ -1,0 +1,47 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { AuditLog } from "../../core/contract/payloads/audit-log.ts";
+import type { Output } from "../action.ts";
+import { resourceUrl } from "../connection/resource-url.ts";
+import type { Context } from "../context.ts";
+import { lookupIn } from "../git/place.ts";
+import { paragraphs } from "../output/layout.ts";
+import { logTable } from "./log-table.ts";
+import { parseLimit, readLog } from "./read-log.ts";
+
+interface LogsOptions {
+  mandate?: string;
+  includeChildren?: boolean;
+  limit: string;
+  all?: boolean;
+}
+
+export async function logsCommand(context: Context, options: LogsOptions): Promise<Output> {
+  const limit = parseLimit(options.limit, "--limit", "invalid_limit");
+  if (options.includeChildren && options.mandate === undefined) {
+    throw new SwitchboardError("missing_mandate", "--include-children needs --mandate.");
+  }
+  const client = context.client();
+  const selected =
+    options.mandate === undefined
+      ? undefined
+      : await client.call("mandate_get", { mandate_id: options.mandate, ...lookupIn(context.place()) });
+  const filter = {
+    mandate_id: selected?.mandate_id,
+    include_tree: options.includeChildren,
+    all: options.all,
+  };
+  const { entries, total } = await readLog(client, filter, limit);
+  const mandateId = selected?.mandate.id ?? null;
+  const json: AuditLog = {
+    schemaVersion: "switchboard.audit-log.v1",
+    ok: true,
+    path: resourceUrl(context, "logs"),
+    mandateId,
+    filters: { mandateId, limit },
+    counts: { totalMatching: total, returned: entries.length },
+    entries,
+  };
+  const empty = options.all ? "Nothing has happened yet." : "No calls yet. --all shows every other event.";
+  const more = total > entries.length && `The last ${entries.length} of ${total}. --limit shows more.`;
+  return { json, text: () => (entries.length ? paragraphs(logTable(entries), more) : empty) };
+}

@@ -1,0 +1,27 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { Output } from "../action.ts";
+import { allPages } from "../connection/all-pages.ts";
+import type { Context } from "../context.ts";
+import { counted } from "../output/layout.ts";
+import { withSpinner } from "../output/spinner.ts";
+
+export async function verifyCommand(context: Context, { chain }: { chain?: string }): Promise<Output> {
+  const client = context.client();
+  const pages = await withSpinner(context, "Verifying the audit log", () =>
+    allPages(({ cursor }) => client.call("audit_verify", { chain, cursor })),
+  );
+  const items = pages.flatMap((page) => page.items);
+  if (chain !== undefined && !items.length)
+    throw new SwitchboardError("not_found", `No chain is named "${chain}".`);
+  const broken = items.filter((verdict) => !verdict.ok);
+  if (broken.length) {
+    const lines = broken.map((verdict) => `\n  ${verdict.chain}: ${verdict.problem}`).join("");
+    const message = `${broken.length} of ${counted(items.length, "chain")} did not verify:${lines}`;
+    throw new SwitchboardError("audit_chain_broken", message, { details: { broken } });
+  }
+  const events = items.reduce((sum, verdict) => sum + verdict.events, 0);
+  return {
+    json: { ok: true, chains: items.length, events, items },
+    text: () => `The audit log verifies: ${counted(events, "event")} in ${counted(items.length, "chain")}.`,
+  };
+}

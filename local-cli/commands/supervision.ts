@@ -1,0 +1,55 @@
+import type { Command } from "commander";
+import { action } from "../action.ts";
+
+export function registerSupervisionCommands(program: Command): void {
+  program.commandsGroup("Decisions and audit:");
+  program
+    .command("decisions [id]")
+    .description("list everything that waits for a person, or show one in full")
+    .option("--status <status>", "pending, approved, denied, expired, withdrawn, decided or all", "pending")
+    .option("--kind <kind>", "only this kind, such as tool_call, message or human_gate")
+    .option("--limit <count>", "at most this many (default: all that are pending, else 100)")
+    .action(action(async () => (await import("../approvals/decisions.ts")).decisionsCommand));
+  program
+    .command("approve <id>")
+    .description("approve a pending decision")
+    .option("--reason <text>", "a note for the agent and the record")
+    .option("--scope <scope>", "once: these arguments, one time; tool: any arguments until expiry", "once")
+    .action(action(async () => (await import("../approvals/decide.ts")).approveCommand));
+  program
+    .command("deny <id>")
+    .description("deny a pending decision")
+    .option("--reason <text>", "a note for the agent and the record")
+    .action(action(async () => (await import("../approvals/decide.ts")).denyCommand));
+  program
+    .command("withdraw <id>")
+    .description("take back an approval that is still good, or a pending request")
+    .option("--reason <text>", "a note for the record")
+    .action(action(async () => (await import("../approvals/decide.ts")).withdrawCommand));
+  program
+    .command("approvals")
+    .description("list the requests that mandates have made")
+    .option("--mandate <id>", "only this mandate's")
+    .option("--include-children", "with --mandate: its whole tree")
+    .option("--all", "every repo, not only this one")
+    .option("--status <status>", "pending, approved, denied, stale or expired")
+    .option("--watch", "keep watching")
+    .option("--interval <duration>", "between JSON snapshots, from 1s to 1m (default: 2s)")
+    .option("--timeout <duration>", "how long to watch; 0 for one snapshot; with --json, 10m at most")
+    .action(action(async () => (await import("../approvals/list.ts")).approvalsCommand));
+  program
+    .command("logs")
+    .description("show the last tool calls and runs")
+    .option("--mandate <id>", "only this mandate's")
+    .option("--include-children", "with --mandate: its whole tree")
+    .option("--limit <count>", "how many", "20")
+    .option("--all", "add every other event: grants, decisions, settings")
+    .action(action(async () => (await import("../audit/logs.ts")).logsCommand));
+  program
+    .command("audit")
+    .description("check the audit log")
+    .command("verify")
+    .description("recompute every hash chain")
+    .option("--chain <id>", "only this chain")
+    .action(action(async () => (await import("../audit/verify.ts")).verifyCommand));
+}

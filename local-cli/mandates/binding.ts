@@ -1,0 +1,43 @@
+import { spawnSync } from "node:child_process";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import type { Place } from "../git/place.ts";
+
+interface Binding {
+  repo: string;
+  checkout: string;
+  repo_path: string;
+  worktree_path: string;
+  branch: string;
+}
+
+/** Where a new mandate applies: here, on the branch that is checked out. */
+export function bindTo(place: Place, wanted: string | undefined, kind: "mandate" | "child_mandate"): Binding {
+  const { repo, checkout, repoPath, worktreePath, branch } = place;
+  if (!place.git) {
+    const message = `A mandate is bound to a branch, and ${repoPath} is not in a git repo.`;
+    throw new SwitchboardError(`${kind}_git_binding_failed`, message, { nextActions: ["git init"] });
+  }
+  if (branch === undefined) {
+    const message = "A mandate is bound to a branch, and HEAD is detached.";
+    const nextActions = [wayTo(wanted ?? "agent-work", worktreePath)];
+    throw new SwitchboardError(`${kind}_git_binding_failed`, message, { nextActions });
+  }
+  if (wanted !== undefined && wanted !== branch) {
+    const message = `--branch is "${wanted}", but "${branch}" is checked out in ${worktreePath}.`;
+    throw new SwitchboardError(`${kind}_branch_mismatch`, message, {
+      nextActions: [wayTo(wanted, worktreePath)],
+    });
+  }
+  return { repo, checkout, repo_path: repoPath, worktree_path: worktreePath, branch };
+}
+
+/** git switches neither to a branch that does not exist nor to one that another worktree has. */
+function wayTo(branch: string, cwd: string): string {
+  const format = "--format=%(refname)%00%(worktreepath)";
+  const { stdout } = spawnSync("git", ["for-each-ref", format, "refs/heads"], { cwd, encoding: "utf8" });
+  const line = stdout?.split("\n").find((listed) => listed.startsWith(`refs/heads/${branch}\0`));
+  if (line === undefined) return shellLine("git", "switch", "-c", branch);
+  const holder = line.split("\0")[1];
+  return holder ? shellLine("cd", holder) : shellLine("git", "switch", branch);
+}

@@ -1,0 +1,123 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { Output } from "../action.ts";
+import type { Context } from "../context.ts";
+import { failingAs } from "../failing-as.ts";
+import type { MandateSource } from "../presets/mandate-source.ts";
+import { compareProfiles } from "../profiles/compare.ts";
+import { registerOnFirstUse } from "../profiles/first-use.ts";
+import { bindTo } from "./binding.ts";
+import { granted } from "./granted.ts";
+import { type PolicyFlags, policyFromFlags } from "./policy-flags.ts";
+
+interface CreateOptions extends PolicyFlags {
+  from?: string;
+  fromAuthority?: string;
+  acceptReview?: boolean;
+  agent?: string;
+  profiles?: string[];
+  branch?: string;
+  lease?: string;
+  childBranches?: string[];
+  actor?: string;
+}
+
+export async function createCommand(
+  context: Context,
+  typedTask: string | undefined,
+  options: CreateOptions,
+): Promise<Output> {
+  const base = await readSource(context, options);
+  const flags = policyFromFlags(options);
+  const task = typedTask ?? base?.task;
+  const agent = options.agent ?? base?.agent;
+  const profiles = base?.profiles ?? options.profiles;
+  const lease = options.lease ?? base?.lease;
+  if (!task || !agent || !profiles?.length || !lease) {
+    const given = { "a task": task, "--agent": agent, "--profiles": profiles?.length, "--lease": lease };
+    const missing = Object.entries(given).flatMap(([name, value]) => (value ? [] : [name]));
+    throw new SwitchboardError("missing_mandate_options", `The mandate needs ${missing.join(", ")}.`, {
+      nextActions: ["switchboard mandate create --help"],
+    });
+  }
+
+  const binding = bindTo(context.place(), options.branch, "mandate");
+  await registerOnFirstUse(context, profiles, "mandate_profiles_not_found");
+  const { mandate } = await context
+    .client()
+    .call("mandate_create", {
+      ...binding,
+      task,
+      agent_role: agent,
+      profiles,
+      lease,
+      allow: [...(base?.allow ?? []), ...flags.allow],
+      deny: [...(base?.deny ?? []), ...flags.deny],
+      gates: [...(base?.gates ?? []), ...flags.gates],
+      child_branches: options.childBranches,
+      actor: options.actor,
+      source: base?.source,
+    })
+    .catch(failingAs("mandate_create_failed", "invalid_input", "name_taken"));
+  return granted(context, mandate, base?.authorityMap);
+}
+
+async function readSource(context: Context, options: CreateOptions): Promise<MandateSource | undefined> {
+  const { from, fromAuthority, acceptReview = false, profiles } = options;
+  if (from !== undefined && fromAuthority !== undefined)
+    throw new SwitchboardError("conflicting_mandate_sources");
+  if (from !== undefined)
+    return (await import("../presets/mandate-source.ts")).presetSource(context, from, profiles);
+  if (fromAuthority === undefined) return undefined;
+  const { authoritySource } = await import("../authority/mandate-source.ts");
+  return authoritySource(context, fromAuthority, { acceptReview, profiles });
+}
+
+export async function grantCommand(
+  context: Context,
+  task: string | undefined,
+  options: CreateOptions & { as?: string; for?: string },
+): Promise<Output> {
+  const { as: agent, for: lease } = options;
+  if (options.from !== undefined) return createCommand(context, task, { ...options, agent, lease });
+
+  const { branch } = bindTo(context.place(), undefined, "mandate");
+  const profiles = options.profiles ?? (await compareProfiles(context)).map(({ name }) => name);
+  if (!profiles.length) {
+    throw new SwitchboardError("mandate_profiles_not_found", "This repo has no profiles to grant.", {
+      nextActions: ["switchboard presets list"],
+    });
+  }
+  const defaults = { profiles, agent: agent ?? "agent", lease: lease ?? "2h" };
+  return createCommand(context, task ?? `work on ${branch}`, { ...options, ...defaults });
+}
+
+interface ChildOptions extends PolicyFlags {
+  parent: string;
+  agent: string;
+  profiles: string[];
+  branch: string;
+  lease: string;
+  delegatedBy?: string;
+  actor?: string;
+}
+
+export async function childCommand(context: Context, task: string, options: ChildOptions): Promise<Output> {
+  const policy = policyFromFlags(options);
+  const binding = bindTo(context.place(), options.branch, "child_mandate");
+  const { mandate } = await context
+    .client()
+    .call("mandate_delegate", {
+      ...binding,
+      ...policy,
+      parent_id: options.parent,
+      task,
+      agent_role: options.agent,
+      profiles: options.profiles,
+      lease: options.lease,
+      delegated_by: options.delegatedBy,
+      actor: options.actor,
+    })
+    .catch(failingAs("child_mandate_create_failed", "invalid_input", "name_taken"))
+    .catch(failingAs("mandate_not_found", "mandate_expired", "mandate_closed"));
+  return granted(context, mandate);
+}

@@ -1,0 +1,45 @@
+import { realpathSync } from "node:fs";
+import type { Mandate } from "../../core/contract/records/mandate.ts";
+import { buildMcpLaunch, buildWorkspaceLease, type Launcher } from "../../core/reports/launch.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import type { Output } from "../action.ts";
+import { resourceUrl } from "../connection/resource-url.ts";
+import { type Context, defaultConfigDir } from "../context.ts";
+import { paragraphs, section } from "../output/layout.ts";
+import { describeMandate } from "./show.ts";
+
+const launchVariables = ["SWITCHBOARD_RUNTIME_DIR", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "SWITCHBOARD_URL"];
+
+/** What `create`, `child` and `grant` answer: the mandate, and how to launch an agent under it. */
+export function granted(context: Context, mandate: Mandate, authorityMap?: unknown): Output {
+  const mcpLaunch = buildMcpLaunch(mandate, launcher(context));
+  const { id } = mandate;
+  return {
+    json: {
+      path: resourceUrl(context, "mandate", { mandate_id: mandate.mandateUid }),
+      mandate,
+      authorityMap,
+      mcpLaunch,
+      workspaceLease: buildWorkspaceLease(mandate, mcpLaunch),
+    },
+    text: () =>
+      paragraphs(
+        `Granted the mandate "${id}".\n${describeMandate(mandate)}`,
+        section("See its tools", [shellLine("switchboard", "tools", "--mandate", id)]),
+        section("Connect an agent", [
+          `over stdio: ${shellLine(mcpLaunch.command, ...mcpLaunch.args)}`,
+          `over HTTP:  ${context.connection().url}/mcp, with the token from \`switchboard mandate token ${id}\``,
+        ]),
+      ),
+  };
+}
+
+function launcher({ configDir }: Context): Launcher {
+  const env: Record<string, string> = {};
+  for (const name of launchVariables) {
+    const value = process.env[name];
+    if (value) env[name] = value;
+  }
+  if (configDir !== defaultConfigDir()) env.SWITCHBOARD_CONFIG_DIR = configDir;
+  return { env, entrypoint: { command: process.execPath, args: [realpathSync(process.argv[1] ?? "")] } };
+}

@@ -1,0 +1,104 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { Mandate } from "../../core/contract/records/mandate.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import type { Output } from "../action.ts";
+import { allPages } from "../connection/all-pages.ts";
+import { resourceUrl } from "../connection/resource-url.ts";
+import type { Context } from "../context.ts";
+import { failingAs } from "../failing-as.ts";
+import { lookupIn } from "../git/place.ts";
+import { counted } from "../output/layout.ts";
+import { relativeTime } from "../output/relative-time.ts";
+
+interface HandoffOptions {
+  state: string;
+  summary?: string;
+  nextStep?: string[];
+  artifact?: string[];
+  by?: string;
+  ignoreReadiness?: boolean;
+}
+
+export async function tokenCommand(context: Context, id: string): Promise<Output> {
+  const made = await context.client().call("mandate_token", { mandate_id: id, ...lookupIn(context.place()) });
+  return { json: { ...made, url: `${context.connection().url}/mcp` }, text: () => made.token };
+}
+
+export async function renewCommand(
+  context: Context,
+  id: string,
+  options: { lease: string; actor?: string },
+): Promise<Output> {
+  const input = { mandate_id: id, ...lookupIn(context.place()), lease: options.lease, actor: options.actor };
+  const { mandate } = await context
+    .client()
+    .call("mandate_renew", input)
+    .catch(failingAs("mandate_renew_failed", "invalid_input", "mandate_closed", "name_taken"));
+  return {
+    json: wrap(context, mandate),
+    text: () =>
+      `Renewed "${mandate.id}" for ${options.lease}. It expires ${relativeTime(mandate.expiresAt)}.`,
+  };
+}
+
+export async function handoffCommand(context: Context, id: string, options: HandoffOptions): Promise<Output> {
+  const { state } = options;
+  if (state !== "completed" && state !== "blocked" && state !== "cancelled") {
+    throw new SwitchboardError("invalid_handoff_state");
+  }
+  const { mandate } = await context
+    .client()
+    .call("mandate_handoff", {
+      mandate_id: id,
+      ...lookupIn(context.place()),
+      state,
+      summary: options.summary,
+      next_steps: options.nextStep,
+      artifacts: options.artifact,
+      by: options.by,
+      ignore_readiness: options.ignoreReadiness,
+    })
+    .catch(failingAs("mandate_handoff_failed", "invalid_input", "mandate_closed"));
+  return {
+    json: wrap(context, mandate),
+    text: () => `Handed off "${mandate.id}" as ${state}. It is now closed.`,
+  };
+}
+
+export async function revokeCommand(
+  context: Context,
+  id: string | undefined,
+  { reason, by }: { reason?: string; by?: string },
+): Promise<Output> {
+  const input = {
+    mandate_id: id ?? (await onlyActiveRoot(context)),
+    ...lookupIn(context.place()),
+    reason,
+    by,
+  };
+  const { mandate, revoked } = await context.client().call("mandate_revoke", input);
+  const below = revoked.filter((uid) => uid !== mandate.mandateUid).length;
+  const done = `Revoked "${mandate.id}"${below ? ` and ${counted(below, "descendant")}` : ""}.`;
+  return {
+    json: { ...wrap(context, mandate), revoked },
+    text: () => (revoked.length ? done : `"${mandate.id}" was already closed.`),
+  };
+}
+
+async function onlyActiveRoot(context: Context): Promise<string> {
+  const { repo, checkout } = context.place();
+  const client = context.client();
+  const pages = await allPages((page) =>
+    client.call("mandate_list", { repo, status: "active", roots_only: true, ...page }),
+  );
+  const [only, ...others] = pages.flatMap((page) => page.items).filter((it) => it.checkout === checkout);
+  if (!only) throw new SwitchboardError("mandate_not_found", "This worktree has no active root mandate.");
+  if (!others.length) return only.mandateUid;
+  throw new SwitchboardError("mandate_ambiguous", "This worktree has several active mandates. Name one.", {
+    nextActions: [only, ...others].map((mandate) => shellLine("switchboard", "revoke", mandate.id)),
+  });
+}
+
+function wrap(context: Context, mandate: Mandate): { path: string; mandate: Mandate } {
+  return { path: resourceUrl(context, "mandate", { mandate_id: mandate.mandateUid }), mandate };
+}

@@ -1,0 +1,61 @@
+import type { Output } from "../action.ts";
+import type { Context } from "../context.ts";
+import { unlessForbidden } from "../failing-as.ts";
+import { counted, fields, paragraphs, section } from "../output/layout.ts";
+import { compareProfiles } from "../profiles/compare.ts";
+import { profileAdvice, profileTable } from "../profiles/show.ts";
+import { readStatus } from "./read-status.ts";
+import { mandateTree } from "./show.ts";
+
+/** `switchboard status`: one screen that says where things stand here, and what to do next. */
+export async function overviewCommand(context: Context): Promise<Output> {
+  const { repo, repoPath, worktreePath, branch, checkout, git } = context.place();
+  const { url } = context.connection();
+  const [{ mandates, readiness }, profiles, decisions] = await Promise.all([
+    readStatus(context, { status: "active" }),
+    compareProfiles(context).catch(unlessForbidden),
+    context.client().call("decision_list", { limit: 1 }).catch(unlessForbidden),
+  ]);
+
+  // Mandates in other worktrees are other agents' work, and nothing for this one to fix.
+  const mine = mandates.filter((mandate) => mandate.checkout === checkout);
+  const byName = new Map(Object.entries(readiness.mandates));
+  const found = mine.flatMap(({ id, mandateUid }) => byName.get(mandateUid) ?? byName.get(id) ?? []);
+  const blockers = [...new Set(found.flatMap((it) => it.blockers))];
+  const nextActions = [
+    ...new Set([
+      ...(decisions?.pending ? ["switchboard decisions"] : []),
+      ...(profiles ? profileAdvice(profiles) : []),
+      ...found.flatMap((it) => it.nextActions),
+      ...(profiles?.length && branch && !mine.length ? ["switchboard grant"] : []),
+    ]),
+  ];
+  return {
+    json: {
+      ok: true,
+      url,
+      repo,
+      repoPath,
+      worktreePath,
+      branch: branch ?? null,
+      profiles: profiles ?? null,
+      mandates,
+      pendingDecisions: decisions?.pending ?? null,
+      blockers,
+      nextActions,
+    },
+    text: () =>
+      paragraphs(
+        `Switchboard is running at ${url}\n` +
+          fields({
+            repo,
+            branch: branch ?? (git ? "none: HEAD is detached" : "none: this is not a git repo"),
+            waiting: decisions && counted(decisions.pending, "decision"),
+          }),
+        profiles && profileTable(profiles),
+        mandates.length ? mandateTree(mandates) : "No mandate is active.",
+        section("Blocked", blockers),
+        section("Next", nextActions),
+      ),
+  };
+}

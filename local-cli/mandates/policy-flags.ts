@@ -1,0 +1,52 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { type Risk, risk } from "../../core/contract/records/common.ts";
+import type { GateInput } from "../../core/contract/records/mandate.ts";
+import { commaList } from "../action.ts";
+
+export interface PolicyFlags {
+  allowTool?: string[];
+  denyTool?: string[];
+  requireApprovalTool?: string[];
+  requireApprovalReason?: string[];
+  requireApprovalRisk?: string[];
+  requireApprovalLabels?: string[];
+  requireApprovalLabel?: string[];
+}
+
+export function policyFromFlags(flags: PolicyFlags): { allow: string[]; deny: string[]; gates: GateInput[] } {
+  const { requireApprovalTool: patterns = [], requireApprovalLabel: common = [] } = flags;
+  const perGate = (name: string, values: string[] = []): string[] => {
+    if (values.length === 0 || values.length === patterns.length) return values;
+    throw invalid(
+      `Give one --require-approval-${name} for each --require-approval-tool, or none ` +
+        `(got ${values.length} for ${patterns.length}).`,
+    );
+  };
+  const reasons = perGate("reason", flags.requireApprovalReason);
+  const risks = perGate("risk", flags.requireApprovalRisk);
+  const labelLists = perGate("labels", flags.requireApprovalLabels);
+  if (common.length && !patterns.length)
+    throw invalid("--require-approval-label needs a --require-approval-tool.");
+
+  const gates = patterns.map((toolPattern, index): GateInput => {
+    const labels = commaList(labelLists[index] ?? "", common);
+    return {
+      toolPattern,
+      reason: reasons[index]?.trim() || undefined,
+      risk: parseRisk(risks[index]),
+      labels: labels.length ? labels : undefined,
+    };
+  });
+  return { allow: flags.allowTool ?? [], deny: flags.denyTool ?? [], gates };
+}
+
+function parseRisk(typed = ""): Risk | undefined {
+  if (!typed.trim()) return undefined;
+  const parsed = risk.safeParse(typed.trim().toLowerCase());
+  if (parsed.success) return parsed.data;
+  throw invalid(`--require-approval-risk must be one of ${risk.options.join(", ")}, not "${typed}".`);
+}
+
+function invalid(message: string): SwitchboardError {
+  return new SwitchboardError("invalid_approval_gate_options", message);
+}

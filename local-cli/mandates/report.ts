@@ -1,0 +1,75 @@
+import type { MandateReport } from "../../core/contract/payloads/mandate-report.ts";
+import { buildEscalation } from "../../core/reports/escalation.ts";
+import { buildReport } from "../../core/reports/report.ts";
+import type { Output } from "../action.ts";
+import { requestTable } from "../approvals/show-requests.ts";
+import { logTable } from "../audit/log-table.ts";
+import { parseLimit, readLog } from "../audit/read-log.ts";
+import { resourceUrl } from "../connection/resource-url.ts";
+import type { Context } from "../context.ts";
+import { failingAs } from "../failing-as.ts";
+import { lookupIn } from "../git/place.ts";
+import { fields, paragraphs, section } from "../output/layout.ts";
+import { table } from "../output/table.ts";
+import { mandateTree } from "./show.ts";
+
+interface ReportOptions {
+  all?: boolean;
+  logLimit: string;
+}
+
+export async function reportCommand(context: Context, id: string, options: ReportOptions): Promise<Output> {
+  const report = await readReport(context, id, options).catch(failingAs("mandate_report_failed"));
+  return { json: report, text: () => showReport(report) };
+}
+
+export async function escalateCommand(context: Context, id: string, options: ReportOptions): Promise<Output> {
+  const report = await readReport(context, id, options).catch(failingAs("mandate_escalate_failed"));
+  const json = buildEscalation(report, context.place().checkout);
+  return { json, text: () => json.copyText };
+}
+
+async function readReport(context: Context, id: string, options: ReportOptions): Promise<MandateReport> {
+  const limit = parseLimit(options.logLimit, "--log-limit", "invalid_log_limit");
+  const client = context.client();
+  const place = options.all ? undefined : context.place();
+  const tree = await client.call("mandate_tree", { mandate_id: id, ...(place && lookupIn(place)) });
+  const selected = { mandate_id: tree.mandate_id };
+  const log = await readLog(client, { ...selected, include_tree: true }, limit);
+  const head = {
+    path: resourceUrl(context, "mandate/tree", selected),
+    auditLogPath: resourceUrl(context, "logs"),
+    repoPath: place?.repoPath ?? null,
+    generatedAt: new Date().toISOString(),
+  };
+  return buildReport({ tree, auditEntries: log.entries, head });
+}
+
+function showReport(report: MandateReport): string {
+  const { readiness, selectedMandateId: id, approvalRequests: requests, auditEntries: entries } = report;
+  const handoffs = report.results.handoffs.map((it) => {
+    const { summary, by, nextSteps, artifacts } = it;
+    const left = fields({ summary, by, "next steps": nextSteps.join("; "), artifacts: artifacts.join(", ") });
+    return `${it.id}: ${it.state}\n${left}`.trimEnd();
+  });
+  const evidence = report.evidence.map(
+    ({ id: name, createdBy, authoritySource: source, leaseEvents, policyHash }) => [
+      name,
+      createdBy,
+      [source?.type, source?.ref].filter(Boolean).join(" "),
+      leaseEvents.map((event) => event.lease).join(", "),
+      policyHash,
+    ],
+  );
+  return paragraphs(
+    mandateTree(report.mandates),
+    readiness.selectedCanHandoff
+      ? `"${id}" can be handed off.`
+      : section(`"${id}" cannot be handed off`, readiness.blockers),
+    handoffs.join("\n"),
+    table(["mandate", "actor", "source", "leases", "policy hash"], evidence),
+    requests.length > 0 && requestTable(requests),
+    entries.length ? logTable(entries) : "No calls yet.",
+    section("Next", readiness.nextActions),
+  );
+}

@@ -1,0 +1,64 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { secretRefsOf } from "../../core/mandates/profile.ts";
+import { setSecretCommand } from "../../core/reports/advice.ts";
+import type { Output } from "../action.ts";
+import { loadConfig } from "../config/load-config.ts";
+import type { Context } from "../context.ts";
+import { paragraphs, section } from "../output/layout.ts";
+import { table } from "../output/table.ts";
+import { compareProfiles } from "./compare.ts";
+import { profileAdvice, profileTable, upstreamOf } from "./show.ts";
+
+export async function listCommand(context: Context): Promise<Output> {
+  const items = await compareProfiles(context);
+  const nextActions = profileAdvice(items);
+  return {
+    json: { repo: context.place().repo, items, nextActions },
+    text: () => paragraphs(profileTable(items), section("Next", nextActions)),
+  };
+}
+
+export async function pushCommand(context: Context, names: string[]): Promise<Output> {
+  const { profiles } = await loadConfig(context.cwd);
+  const unknown = names.filter((name) => !profiles.has(name));
+  if (unknown.length || !profiles.size) {
+    const what = unknown.length ? `a profile named ${unknown.join(", ")}` : "any profile";
+    throw new SwitchboardError(
+      "profile_not_found",
+      `No .switchboard.yaml for ${context.cwd} defines ${what}.`,
+      {
+        nextActions: [profiles.size ? "switchboard profiles list" : "switchboard presets list"],
+      },
+    );
+  }
+
+  const { repo } = context.place();
+  const client = context.client();
+  const items = [];
+  for (const [name, definition] of profiles) {
+    if (names.length && !names.includes(name)) continue;
+    const { profile, action } = await client.call("profile_put", { repo, name, definition });
+    items.push({ ...profile, action });
+  }
+  const registered = await client.call("profile_list", { repo });
+  const nextActions = [...new Set(registered.items.flatMap((it) => it.missing_secrets))].map(
+    setSecretCommand,
+  );
+  // A person should see where each secret will now be sent.
+  const rows = items.map(({ name, action, definition }) => [
+    name,
+    action,
+    upstreamOf(definition),
+    secretRefsOf(definition).join(", ") || "-",
+  ]);
+  return {
+    json: { ok: true, repo, items, nextActions },
+    text: () =>
+      paragraphs(table(["profile", "result", "upstream", "secrets"], rows), section("Next", nextActions)),
+  };
+}
+
+export async function removeCommand(context: Context, name: string): Promise<Output> {
+  const json = await context.client().call("profile_remove", { repo: context.place().repo, name });
+  return { json, text: () => `Unregistered the profile "${name}". The config files are unchanged.` };
+}

@@ -1,0 +1,47 @@
+import { type ErrorCode, SwitchboardError } from "../../core/contract/errors/index.ts";
+import { profileRevision, secretRefsOf } from "../../core/mandates/profile.ts";
+import { driftWarning } from "../../core/reports/status-readiness.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import { loadConfig } from "../config/load-config.ts";
+import type { Context } from "../context.ts";
+import { printNotice } from "../output/print.ts";
+
+/**
+ * Registers those of `names` that are new and name no secret. Sending a secret somewhere takes a
+ * deliberate `profiles push`, so that editing a file redirects nothing.
+ */
+export async function registerOnFirstUse(
+  context: Context,
+  names: string[],
+  notFound: ErrorCode,
+): Promise<void> {
+  const { profiles: local } = await loadConfig(context.cwd);
+  const { repo } = context.place();
+  const client = context.client();
+  const { items } = await client.call("profile_list", { repo });
+  const registered = new Map(items.map((profile) => [profile.name, profile.revision]));
+
+  const unknown = names.filter((name) => !registered.has(name) && !local.has(name));
+  if (unknown.length) {
+    const known = [...new Set([...local.keys(), ...registered.keys()])];
+    const hint = known.length ? `It has: ${known.join(", ")}.` : "It has none yet.";
+    throw new SwitchboardError(notFound, `This repo has no profile named ${unknown.join(", ")}. ${hint}`, {
+      nextActions: [known.length ? "switchboard profiles list" : "switchboard presets list"],
+    });
+  }
+
+  const wanted = [...local].filter(([name]) => names.includes(name));
+  const fresh = wanted.filter(([name]) => !registered.has(name));
+  const secretive = fresh.filter(([, definition]) => secretRefsOf(definition).length).map(([name]) => name);
+  if (secretive.length) {
+    const message = `A profile that names a secret must be registered before use: ${secretive.join(", ")}.`;
+    const nextActions = [shellLine("switchboard", "profiles", "push", ...secretive)];
+    throw new SwitchboardError(notFound, message, { nextActions });
+  }
+  for (const [name, definition] of wanted) {
+    if (!registered.has(name)) await client.call("profile_put", { repo, name, definition, first_use: true });
+    else if (registered.get(name) !== profileRevision(definition) && !context.json) {
+      printNotice(`warning: ${driftWarning(name)} \`switchboard profiles push\` registers the file's.`);
+    }
+  }
+}

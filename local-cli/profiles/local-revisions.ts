@@ -1,0 +1,44 @@
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { digestJson } from "../../core/digest.ts";
+import { profileRevision } from "../../core/mandates/profile.ts";
+import { version } from "../../package.json";
+import { findConfigRoot, readLayers } from "../config/layers.ts";
+import { loadConfig } from "../config/load-config.ts";
+import type { Context } from "../context.ts";
+
+interface Cached {
+  of: string;
+  revisions: [name: string, revision: string][];
+}
+
+/**
+ * The revision that each profile in the config files would be registered with. Parsing takes longer than
+ * the rest of `mandate status`, so the answer is kept until a file changes. Only warnings depend on it.
+ */
+export async function localRevisions({ cwd, configDir }: Context): Promise<Map<string, string>> {
+  const layers = readLayers(findConfigRoot(cwd));
+  if (!layers.length) return new Map();
+  const file = join(
+    configDir,
+    "cache",
+    `profiles-${digestJson(layers.map((it) => it.path)).slice(0, 16)}.json`,
+  );
+  const of = digestJson([version, layers]);
+  try {
+    const cached: Cached = JSON.parse(readFileSync(file, "utf8"));
+    if (cached.of === of) return new Map(cached.revisions);
+  } catch {
+    // An absent or half-written cache is a miss.
+  }
+
+  const { profiles } = await loadConfig(cwd);
+  const revisions = new Map([...profiles].map(([name, definition]) => [name, profileRevision(definition)]));
+  try {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    writeFileSync(file, JSON.stringify({ of, revisions: [...revisions] } satisfies Cached));
+  } catch {
+    // A read-only home only costs time.
+  }
+  return revisions;
+}
