@@ -38,7 +38,7 @@ export async function listProfileTools(
     return await withSpinner(context, `Asking ${name} for its tools`, async () =>
       definition.upstream?.type === "http"
         ? (await context.client().call("profile_tools", { repo, name, timeout_ms: timeoutMs })).items
-        : (await import("./list-stdio-tools.ts")).listStdioTools(context, profile, timeoutMs),
+        : (await import("../upstreams/list-tools.ts")).listStdioTools(context, profile, { timeoutMs }),
     );
   } catch (error) {
     if (!(error instanceof SwitchboardError) || ["server_unreachable", "forbidden"].includes(error.code))

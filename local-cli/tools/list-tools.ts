@@ -68,11 +68,11 @@ async function profilesWithUpstreams(context: Context, repo: string): Promise<Pr
 }
 
 async function listStdioTools(
-  _context: Context,
-  _profile: Profile,
-  _mandate?: Mandate,
+  context: Context,
+  profile: Profile,
+  mandate?: Mandate,
 ): Promise<UpstreamTool[]> {
-  throw new SwitchboardError("tool_surface_failed", "Only the tools of HTTP upstreams can be listed.");
+  return (await import("../upstreams/list-tools.ts")).listStdioTools(context, profile, { mandate });
 }
 
 async function attempt({ name }: Profile, listing: Promise<UpstreamTool[]>): Promise<Listing> {

@@ -5,6 +5,7 @@ import type { Context, Handlers } from "../context.ts";
 import { admitCall } from "../mandates/admission.ts";
 import { listLogs } from "../mandates/logs.ts";
 import { mandateFacts, mayLeadTo, resolveMandate, treeOf } from "../mandates/lookup.ts";
+import { readTerms } from "../mandates/terms.ts";
 import { command } from "../objects/command.ts";
 import { repoStateOf } from "../profiles/repo-snapshot.ts";
 import { Snapshot } from "../snapshot.ts";
@@ -21,13 +22,20 @@ async function redactor(context: Context): Promise<(text: string) => string> {
 }
 
 export const callHandlers: Handlers<typeof callOperations> = {
+  mandate_terms: readTerms,
+
   async call_admit(context, { call, refused, checkout_checked: checkoutChecked, ...ref }) {
     const mandate = await mandateFacts(context, await resolveMandate(context, ref));
     const code = refused && isErrorCode(refused.code) ? refused.code : "denied";
     const refusal =
       refused && new SwitchboardError(code, (await redactor(context))(refused.message)).toFailure();
-    const { ticket } = await admitCall(context, mandate, { call, checkoutChecked, isLocal: true, refusal });
-    return { call_id: ticket.callId, approval_request_id: ticket.approvalRequestId };
+    const { ticket, isRepeat } = await admitCall(context, mandate, {
+      call,
+      checkoutChecked,
+      isLocal: true,
+      refusal,
+    });
+    return { call_id: ticket.callId, approval_request_id: ticket.approvalRequestId, repeated: isRepeat };
   },
 
   async call_finish(context, { call_id: id, end }) {

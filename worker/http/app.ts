@@ -3,6 +3,7 @@ import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { Env } from "../../durable-objects/kernel/env.ts";
 import { rootKeyOf } from "../auth/keyring.ts";
 import { toFailure } from "../dispatch.ts";
+import { mandateChangesRoute } from "../mandates/changes-route.ts";
 import { mcpRoute } from "../mcp/route.ts";
 import { listenRoute } from "../messaging/listen-route.ts";
 import { addSessionRoutes } from "../sessions/routes.ts";
@@ -23,6 +24,7 @@ app.get("/api/openapi.json", (http) =>
 );
 app.get("/api/feed", feedRoute);
 app.get("/api/listen", listenRoute);
+app.get("/api/mandate/changes", mandateChangesRoute);
 app.all("/mcp", mcpRoute);
 addSessionRoutes(app);
 addOperationRoutes(app);

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { operation } from "../operation.ts";
 import { jsonObject, label, paging } from "../records/common.ts";
 import { callEnd, logEntry } from "../records/log-entry.ts";
+import { terms } from "../records/terms.ts";
 import { mandateReader, ownMandateRef } from "./mandates.ts";
 
 /** What a process on the user's machine wants to do. The Worker makes HTTP calls itself. */
@@ -24,6 +25,16 @@ const localCall = z.discriminatedUnion("type", [
 export type LocalCall = z.infer<typeof localCall>;
 
 export const callOperations = {
+  mandate_terms: operation({
+    summary:
+      "Reads what a local process needs to serve a mandate: its policies and its registered profiles, " +
+      "without any secret. It fails unless the mandate and all its ancestors are active.",
+    input: z.strictObject(ownMandateRef),
+    output: terms,
+    access: mandateReader,
+    readOnly: true,
+    route: "GET /api/mandate/terms",
+  }),
   call_admit: operation({
     summary:
       "Asks whether a local call may go ahead, and audits the answer. A refusal is an error. " +
@@ -37,7 +48,11 @@ export const callOperations = {
         .optional()
         .describe("The caller has refused the call itself (a wrong branch, say): only audit that."),
     }),
-    output: z.object({ call_id: z.string(), approval_request_id: z.string().optional() }),
+    output: z.object({
+      call_id: z.string(),
+      approval_request_id: z.string().optional(),
+      repeated: z.boolean().describe("This idempotency key was admitted before: do not make the call again."),
+    }),
     access: { mandate: true },
     readOnly: false,
     route: "POST /api/calls",

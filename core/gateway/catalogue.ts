@@ -1,0 +1,48 @@
+import { isSpecType, type Tool } from "@modelcontextprotocol/server";
+import { limits } from "../contract/limits.ts";
+import { redactJson } from "../redact.ts";
+import { type UpstreamIdentity, upstreamError } from "./upstream-error.ts";
+
+export interface Catalogue {
+  /** Redacted, and otherwise as the upstream described them. */
+  tools: Tool[];
+  /** How many were left out, because one malformed tool would make a client reject the whole list. */
+  skipped: number;
+}
+
+/** Reads every page of the upstream's tools. */
+export async function readCatalogue(
+  upstream: UpstreamIdentity,
+  readPage: (cursor: string | undefined) => Promise<Record<string, unknown>>,
+): Promise<Catalogue> {
+  const invalid = (what: string) => upstreamError(upstream, "upstream_invalid_reply", what);
+  const tools = new Map<string, Tool>();
+  const cursors = new Set<string>();
+  let seen = 0;
+  let size = 0;
+  let cursor: string | undefined;
+  do {
+    const result = await readPage(cursor);
+    if (!Array.isArray(result.tools)) throw invalid("answered tools/list without a list");
+    seen += result.tools.length;
+    size += JSON.stringify(result.tools).length;
+    if (seen > limits.tools_per_profile || cursors.size > limits.tools_per_profile) {
+      throw invalid(`lists tools past the limit tools_per_profile of ${limits.tools_per_profile}`);
+    }
+    if (size > limits.upstream_reply_bytes) {
+      throw invalid(`lists tools past the limit upstream_reply_bytes of ${limits.upstream_reply_bytes}`);
+    }
+    for (const listed of result.tools) {
+      const tool = redactJson(listed, upstream.secrets);
+      if (isUsable(tool) && !tools.has(tool.name)) tools.set(tool.name, tool);
+    }
+    cursor = typeof result.nextCursor === "string" && result.nextCursor ? result.nextCursor : undefined;
+    if (cursor && cursors.has(cursor)) throw invalid("lists its tools in pages that never end");
+    if (cursor) cursors.add(cursor);
+  } while (cursor);
+  return { tools: [...tools.values()], skipped: seen - tools.size };
+}
+
+function isUsable(tool: unknown): tool is Tool {
+  return isSpecType.Tool(tool) && tool.name.length > 0 && tool.name.length <= 500;
+}

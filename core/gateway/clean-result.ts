@@ -1,0 +1,49 @@
+import { type CallToolResult, type ContentBlock, isCallToolResult } from "@modelcontextprotocol/server";
+import type { SwitchboardError } from "../contract/errors/index.ts";
+import { jsonObject } from "../contract/records/common.ts";
+import { redactJson, redactText } from "../redact.ts";
+import { type UpstreamIdentity, upstreamError } from "./upstream-error.ts";
+
+export function needsInput(upstream: UpstreamIdentity, what: string): SwitchboardError {
+  return upstreamError(
+    upstream,
+    "upstream_needs_input",
+    `asked for ${what}, and Switchboard relays tool calls only`,
+  );
+}
+
+/** An upstream's result as the caller gets it: redacted, and otherwise unchanged. */
+export function cleanResult(upstream: UpstreamIdentity, sent: Record<string, unknown>): CallToolResult {
+  const { resultType = "complete", _meta, content = [], ...rest } = sent;
+  // `switchboard` is ours to write, and the protocol's keys describe the other connection.
+  const meta = Object.entries(jsonObject.safeParse(_meta).data ?? {}).filter(
+    ([key]) => key !== "switchboard" && !key.startsWith("io.modelcontextprotocol/"),
+  );
+  const result = redactJson(
+    {
+      content: Array.isArray(content)
+        ? content.map((block: unknown) => withheld(upstream, block) ?? block)
+        : content,
+      ...rest,
+      ...(meta.length > 0 && { _meta: Object.fromEntries(meta) }),
+    },
+    upstream.secrets,
+  );
+  if (resultType === "complete" && isCallToolResult(result)) return result;
+  throw upstreamError(
+    upstream,
+    "upstream_invalid_reply",
+    "answered with something that is not a tool result",
+  );
+}
+
+const binaryPart = jsonObject.transform(
+  (block) => block.data ?? jsonObject.safeParse(block.resource).data?.blob,
+);
+
+/** Redacting inside base64 would break it, and a client would then reject the whole result. */
+function withheld({ secrets }: UpstreamIdentity, block: unknown): ContentBlock | undefined {
+  const data = secrets.length > 0 ? binaryPart.safeParse(block).data : undefined;
+  if (typeof data !== "string" || redactText(data, secrets) === data) return undefined;
+  return { type: "text", text: "[redacted: binary content that held a secret]" };
+}

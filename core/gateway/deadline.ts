@@ -1,0 +1,24 @@
+/** Runs `work` with a signal that aborts with `timedOut()` after `ms`, or when `outer` does. */
+export async function withDeadline<Value>(
+  ms: number,
+  timedOut: () => Error,
+  work: (signal: AbortSignal) => Promise<Value>,
+  outer?: AbortSignal,
+): Promise<Value> {
+  outer?.throwIfAborted();
+  const controller = new AbortController();
+  const { signal } = controller;
+  const stopped = new Promise<never>((_, reject) =>
+    signal.addEventListener("abort", () => reject(signal.reason)),
+  );
+  const forward = (): void => controller.abort(outer?.reason);
+  const timer = setTimeout(() => controller.abort(timedOut()), ms);
+  outer?.addEventListener("abort", forward);
+  try {
+    // The race covers work that the signal cannot stop, such as a handshake that another request began.
+    return await Promise.race([stopped, work(signal)]);
+  } finally {
+    clearTimeout(timer);
+    outer?.removeEventListener("abort", forward);
+  }
+}

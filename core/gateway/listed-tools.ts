@@ -1,0 +1,74 @@
+import type { Tool } from "@modelcontextprotocol/server";
+import type { Gate } from "../contract/records/mandate.ts";
+import type { Profile } from "../contract/records/profile.ts";
+import type { Terms } from "../contract/records/terms.ts";
+import type { UpstreamTool } from "../contract/records/tool.ts";
+import { guardrailsOf } from "../mandates/profile.ts";
+import { judgeTool } from "../mandates/tool-access.ts";
+import { listedToolName, plainToolName } from "./tool-names.ts";
+
+export interface ListedTool {
+  name: string;
+  profile: Profile;
+  tool: Tool;
+  gate?: Gate;
+}
+
+/** A catalogue by listed name. `namespaces` are those of all the repo's profiles. */
+export function nameTools(
+  tools: Tool[],
+  namespace: string,
+  namespaces: readonly string[],
+): Map<string, Tool> {
+  return new Map(tools.map((tool) => [listedToolName(namespace, tool.name, namespaces), tool]));
+}
+
+/** Those of a profile's tools that some call could use, each with the gate that it would meet. */
+export function permittedTools(
+  { policies, waivers }: Pick<Terms, "policies" | "waivers">,
+  profile: Profile,
+  tools: Map<string, Tool>,
+): ListedTool[] {
+  const rules = { policies, guardrails: [guardrailsOf(profile.definition)] };
+  return [...tools].flatMap(([name, tool]): ListedTool[] => {
+    const waived = waivers
+      .filter((waiver) => waiver.toolName === name && waiver.profileRevision === profile.revision)
+      .map((waiver) => waiver.approvalGatePattern);
+    const verdict = judgeTool(rules, [name, plainToolName(profile.namespace, tool.name)], waived);
+    if (verdict.outcome === "denied") return [];
+    return [{ name, profile, tool, ...(verdict.outcome === "gated" && { gate: verdict.gate }) }];
+  });
+}
+
+/** As `tools/list` has it. Tasks are not relayed, so the upstream's `execution` is left out. */
+export function asMcpTool(listed: ListedTool): Tool {
+  const { name, tool, profile } = listed;
+  const { execution: _execution, ...described } = tool;
+  const origin = { profileName: profile.name, namespace: profile.namespace, upstreamName: tool.name };
+  return { ...described, name, _meta: { ...tool._meta, switchboard: { ...origin, ...approvalOf(listed) } } };
+}
+
+/** As `mandate_tools` has it. */
+export function asUpstreamTool(listed: ListedTool): UpstreamTool {
+  const { name, tool, profile } = listed;
+  const { title, description, inputSchema, outputSchema, annotations } = tool;
+  const switchboard = approvalOf(listed);
+  return {
+    name,
+    profileName: profile.name,
+    namespace: profile.namespace,
+    upstreamName: tool.name,
+    title,
+    description,
+    inputSchema,
+    outputSchema,
+    annotations,
+    ...(switchboard && { _meta: { switchboard } }),
+  };
+}
+
+function approvalOf({ gate }: ListedTool): NonNullable<UpstreamTool["_meta"]>["switchboard"] {
+  if (!gate) return undefined;
+  const { id: gateId, ...terms } = gate;
+  return { approvalRequired: { gateId, ...terms } };
+}

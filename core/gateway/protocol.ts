@@ -1,0 +1,16 @@
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
+  PROTOCOL_VERSION_META_KEY,
+} from "@modelcontextprotocol/server";
+
+export const modernRevision = "2026-07-28";
+
+export const clientInfo = { name: "switchboard", version: "1" };
+
+/** What each request to an upstream carries in `_meta` under 2026-07-28. */
+export const envelope = {
+  [PROTOCOL_VERSION_META_KEY]: modernRevision,
+  [CLIENT_INFO_META_KEY]: clientInfo,
+  [CLIENT_CAPABILITIES_META_KEY]: {},
+};

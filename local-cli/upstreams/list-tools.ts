@@ -1,0 +1,44 @@
+import type { Mandate } from "../../core/contract/records/mandate.ts";
+import type { Profile } from "../../core/contract/records/profile.ts";
+import type { UpstreamTool } from "../../core/contract/records/tool.ts";
+import { withDeadline } from "../../core/gateway/deadline.ts";
+import { asUpstreamTool, nameTools, permittedTools } from "../../core/gateway/listed-tools.ts";
+import { timedOut } from "../../core/gateway/upstream-error.ts";
+import type { Context } from "../context.ts";
+import { createKeyholder } from "./keyholder.ts";
+import { folderOf, launch } from "./launch.ts";
+import { Session } from "./session.ts";
+
+/**
+ * Starts a registered profile's stdio upstream for just long enough to list its tools: all of them, or those
+ * that `mandate` could call.
+ */
+export async function listStdioTools(
+  context: Context,
+  profile: Profile,
+  { mandate, timeoutMs = 15_000 }: { mandate?: Mandate | undefined; timeoutMs?: number } = {},
+): Promise<UpstreamTool[]> {
+  const client = context.client();
+  const terms = mandate && (await client.call("mandate_terms", { mandate_id: mandate.mandateUid }));
+  const namespaces =
+    terms?.namespaces ??
+    (await client.call("profile_list", { repo: profile.repo })).items.map(({ namespace }) => namespace);
+  const keyholder = createKeyholder(() => context.connection());
+  const environment = await keyholder.environmentOf(profile, "upstream", mandate?.mandateUid);
+  const launched = launch({ profile, folder: folderOf(context.place(), mandate), ...environment });
+  try {
+    const session = new Session(launched);
+    const { tools } = await withDeadline(
+      timeoutMs,
+      () => timedOut(launched.identity, "list its tools", timeoutMs),
+      (signal) => session.open().then(() => session.listTools(signal)),
+    );
+    const named = nameTools(tools, profile.namespace, namespaces);
+    const listed = terms
+      ? permittedTools(terms, profile, named)
+      : Array.from(named, ([name, tool]) => ({ name, profile, tool }));
+    return listed.map(asUpstreamTool);
+  } finally {
+    await launched.stop();
+  }
+}

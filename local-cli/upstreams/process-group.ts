@@ -1,0 +1,70 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** A program and all that it starts: `npx` and `uvx` leave the real server one level down. */
+export interface ProcessGroup {
+  child: ChildProcessWithoutNullStreams;
+  /** Says how the program ended, once nothing of its group is left. It never rejects. */
+  ended: Promise<string>;
+  stop(): Promise<void>;
+}
+
+const graceMs = 1000;
+const hasGroups = process.platform !== "win32";
+
+/** Its stdin ends when this process does, even by SIGKILL, which no handler of ours would see. */
+const watchdogScript = 'read _; kill -TERM -"$1" && sleep 1 && kill -KILL -"$1"';
+
+export function startProcessGroup(
+  command: string,
+  args: string[],
+  options: { cwd: string; env: NodeJS.ProcessEnv },
+): ProcessGroup {
+  const child = spawn(command, args, { ...options, detached: hasGroups });
+  const { pid } = child;
+  const watchdog =
+    pid && hasGroups
+      ? spawn("/bin/sh", ["-c", watchdogScript, "switchboard-watchdog", String(pid)], {
+          detached: true,
+          stdio: ["pipe", "ignore", "ignore"],
+          env: { PATH: process.env.PATH },
+        }).on("error", () => {})
+      : undefined;
+  // A write to a program that has gone is reported by its exit.
+  child.stdin.on("error", () => {});
+
+  const signal = (name: NodeJS.Signals): void => {
+    try {
+      if (pid) process.kill(hasGroups ? -pid : pid, name);
+    } catch {
+      // Nothing of it is left.
+    }
+  };
+  const within = (work: Promise<unknown>): Promise<boolean> =>
+    Promise.race([work.then(() => true), sleep(graceMs, false, { ref: false })]);
+
+  const drained = new Promise((resolve) => child.on("close", resolve));
+  const exited = new Promise<string>((resolve) => {
+    child.on("error", (error) => resolve(`could not be started (${error.message})`));
+    child.on("exit", (code, by) => resolve(by ? `was ended by ${by}` : `exited with code ${code}`));
+  });
+  const ended = exited.then(async (how) => {
+    signal("SIGTERM");
+    await within(drained);
+    signal("SIGKILL");
+    watchdog?.kill("SIGKILL");
+    for (const stream of [child.stdout, child.stderr]) stream.destroy();
+    return how;
+  });
+
+  return {
+    child,
+    ended,
+    // The order that MCP's stdio transport asks for.
+    async stop() {
+      child.stdin.end();
+      for (const name of ["SIGTERM", "SIGKILL"] as const) if (!(await within(exited))) signal(name);
+      await ended;
+    },
+  };
+}

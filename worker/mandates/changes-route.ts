@@ -1,0 +1,11 @@
+import { mandateTag } from "../../durable-objects/mandate-tree/mandate-store.ts";
+import { credentialTag } from "../auth/credentials.ts";
+import { socketRoute } from "../http/socket-route.ts";
+import { openSocket } from "../objects/sockets.ts";
+import { treeOf } from "./lookup.ts";
+
+/** Sends `{type}` whenever the token's own mandate, or a request of it, changes. */
+export const mandateChangesRoute = socketRoute({ mandate: true }, (context) => {
+  const { id } = context.principal;
+  return openSocket(treeOf(context, id), [mandateTag(id), credentialTag(id)]);
+});
