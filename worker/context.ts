@@ -5,6 +5,7 @@ import type { Principal } from "../core/contract/principal.ts";
 import type { Actor } from "../core/contract/records/common.ts";
 import type { Env } from "../durable-objects/kernel/env.ts";
 import type { Idempotency } from "../durable-objects/kernel/transaction.ts";
+import type { CallListeners } from "./gateway/upstream/call-tool.ts";
 
 /** One authenticated request. */
 export interface Context {
@@ -16,6 +17,8 @@ export interface Context {
   /** Aborts when the caller goes away or cancels. */
   signal: AbortSignal;
   idempotency?: Idempotency;
+  /** Where an upstream's progress goes, when the caller can be sent it. */
+  listeners?: CallListeners;
   /** Lets work go on after the answer. */
   waitUntil(work: Promise<unknown>): void;
 }

@@ -21,6 +21,8 @@ import { indexMandate, indexRequest } from "./indexes.ts";
 import { createMandate, delegateMandate, handOffMandate, renewMandate, revokeMandate } from "./lifecycle.ts";
 import { loadMandate, mandateExpiry } from "./mandate-store.ts";
 import { loadRequest, requestExpiry } from "./request-store.ts";
+import { Cancellations } from "./upstream-cancellations.ts";
+import { listUpstreamHealth, readUpstream, saveUpstream, type StoredUpstream, type UpstreamChange } from "./upstreams.ts";
 import {
   type MandateView,
   type Standing,
@@ -36,6 +38,8 @@ export type Ticket = Admitted & { attempt: string; result?: Record<string, unkno
 
 /** One root mandate with everything below it. It is named by the root's uid. */
 export class MandateTree extends KernelObject {
+  readonly #cancellations = new Cancellations();
+
   constructor(state: DurableObjectState, env: Env) {
     super(state, env, {
       migrations,
@@ -137,5 +141,25 @@ export class MandateTree extends KernelObject {
 
   findUid(caller: Actor, id: string): Promise<Result<string>> {
     return this.query((reader) => findUidById(reader, caller, id));
+  }
+
+  readUpstream(profile: string, fingerprint: string): Promise<Result<StoredUpstream | undefined>> {
+    return this.query((reader) => readUpstream(reader, profile, fingerprint));
+  }
+
+  saveUpstream(actor: Actor, change: UpstreamChange): Promise<Result<void>> {
+    return this.command({ actor }, (tx) => saveUpstream(tx, change));
+  }
+
+  upstreamHealth(): Promise<Result<ReturnType<typeof listUpstreamHealth>>> {
+    return this.query(listUpstreamHealth);
+  }
+
+  cancelRequest(actor: Actor, key: string): Promise<Result<void>> {
+    return this.command({ actor }, (tx) => this.#cancellations.mark(tx, key));
+  }
+
+  takeCancellation(key: string, since: number): boolean {
+    return this.#cancellations.take(key, since);
   }
 }

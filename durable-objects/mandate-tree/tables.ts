@@ -1,4 +1,5 @@
 import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { UpstreamHealth } from "../../core/contract/records/tool.ts";
 import type { StoredRequest } from "../../core/mandates/approval.ts";
 import type { MandateDraft } from "../../core/mandates/grant.ts";
 import type { StoredMandate } from "../../core/mandates/status.ts";
@@ -40,4 +41,15 @@ export const requests = sqliteTable(
 export const localCalls = sqliteTable("local_calls", {
   id: text().primaryKey(),
   mandateUid: text().notNull(),
+});
+
+/** What the gateway has learnt of each profile's HTTP upstream. */
+export const upstreams = sqliteTable("upstreams", {
+  profile: text().primaryKey(),
+  /** Of the profile's revision and its secrets' versions. */
+  fingerprint: text().notNull(),
+  session: text({ mode: "json" }).$type<{ revision: string; id?: string | undefined }>(),
+  /** The tools, redacted, as JSON that only the Worker reads. */
+  catalogue: text(),
+  health: text({ mode: "json" }).$type<UpstreamHealth>(),
 });

@@ -1,5 +1,42 @@
+import { z } from "zod";
 import type { gatewayOperations } from "../../core/contract/operations/gateway.ts";
+import { searchTools } from "../../core/gateway/search-tools.ts";
 import type { Handlers } from "../context.ts";
+import { prepareCall } from "../gateway/mandated-call.ts";
+import { toolsByName } from "../gateway/mandate-upstreams.ts";
+import { endpointOf } from "../gateway/profile-endpoint.ts";
+import { asUpstreamTool, toolSurface } from "../gateway/tool-surface.ts";
+import { upstreamStatuses } from "../gateway/upstream-statuses.ts";
+import { probeTools } from "../gateway/upstream/probe-tools.ts";
+import { resolveMandate } from "../mandates/lookup.ts";
+import { readCursor, toPage } from "../paging.ts";
+import { profileNotFound } from "../profiles/registry.ts";
+import { readRepoState } from "../profiles/repo-snapshot.ts";
 
-// @ts-expect-error The gateway's handlers are not written yet.
-export const gatewayHandlers: Handlers<typeof gatewayOperations> = {};
+export const gatewayHandlers: Handlers<typeof gatewayOperations> = {
+  async mandate_tools(context, { query = "", cursor, limit, ...ref }) {
+    const from = readCursor(z.int().min(0), cursor) ?? 0;
+    const { mandate, tools } = await toolSurface(context, await resolveMandate(context, ref));
+    const found = searchTools(tools.map(asUpstreamTool), query).slice(from);
+    const { mandateUid, id, runtimeStatus, profiles } = mandate;
+    return {
+      mandate_id: mandateUid,
+      mandate: { id, runtimeStatus, profiles },
+      ...toPage(found, limit, (tool) => tool, () => from + limit),
+      upstreams: await upstreamStatuses(context, mandate),
+    };
+  },
+
+  async mandate_call(context, { name, arguments: args, ...ref }) {
+    return (await prepareCall(context, await resolveMandate(context, ref), name, args)).run();
+  },
+
+  async profile_tools(context, input) {
+    const repo = await readRepoState(context.env, context.workspace, input.repo);
+    const profile = repo.profiles.get(input.name);
+    if (!profile) throw profileNotFound(input.repo, input.name);
+    const tools = await probeTools(endpointOf(context.env, profile, repo), input.timeout_ms);
+    const items = [...toolsByName(tools, profile, repo)].map(([name, tool]) => asUpstreamTool({ name, profile, tool }));
+    return { items, next_cursor: null };
+  },
+};

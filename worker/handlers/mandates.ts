@@ -3,6 +3,7 @@ import type { mandateOperations } from "../../core/contract/operations/mandates.
 import type { MissingSecretRef } from "../../core/contract/records/mandate.ts";
 import { signToken } from "../auth/tokens.ts";
 import type { Context, Handlers } from "../context.ts";
+import { upstreamStatuses } from "../gateway/upstream-statuses.ts";
 import { createMandate, delegateMandate, renewMandate, withUid } from "../mandates/granting.ts";
 import { listMandates } from "../mandates/list-mandates.ts";
 import { mandateFacts, resolveMandate, treeOf } from "../mandates/lookup.ts";
@@ -27,7 +28,8 @@ export const mandateHandlers: Handlers<typeof mandateOperations> = {
     const uid = await resolveMandate(context, input);
     const { mandate, openRequests } = unwrap(await treeOf(context, uid).describe(context.actor, uid));
     const missing = await missingSecrets(context, mandate.repo, mandate.profiles);
-    return { ...withUid(mandate), open_requests: openRequests, missing_secrets: missing };
+    const upstreams = await upstreamStatuses(context, mandate);
+    return { ...withUid(mandate), open_requests: openRequests, missing_secrets: missing, upstreams };
   },
 
   async mandate_tree(context, input) {

@@ -24,6 +24,8 @@ export interface CallRequest {
   isLocal: boolean;
   /** The caller has found that the call cannot go ahead. It is audited and thrown. */
   refusal?: Failure;
+  /** The same, but told only if policy would have permitted the call. */
+  obstacle?: Failure;
 }
 
 type Described = Omit<Admission, "mandateUid" | "approvalTtlMs" | "isLocal">;
@@ -133,6 +135,7 @@ export async function admitCall(
       ...described,
       entry: { ...described.entry, checkoutChecked: request.checkoutChecked },
       refusal: request.refusal ?? described.refusal,
+      obstacle: described.obstacle ?? request.obstacle,
       mandateUid,
       approvalTtlMs: ttlMs,
       isLocal: request.isLocal,

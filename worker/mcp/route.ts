@@ -13,7 +13,8 @@ import { failureResponse } from "../http/failure-response.ts";
 import { type Http, openContext } from "../http/open-context.ts";
 import { readJsonBody } from "../http/read-body.ts";
 import { cancelRequest, sessionHeader } from "./cancellation.ts";
-import { buildServer, type Connection } from "./server.ts";
+import { buildServer } from "./server.ts";
+import type { Connection } from "./tools.ts";
 import { readToolsets } from "./toolsets.ts";
 
 const connections = new WeakMap<Request, Connection>();

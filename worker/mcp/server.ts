@@ -1,51 +1,37 @@
-import { type CallToolResult, Server } from "@modelcontextprotocol/server";
-import { SwitchboardError } from "../../core/contract/errors/index.ts";
-import { failureBody, jsonResult } from "../../core/gateway/tool-results.ts";
+import { Server, type ServerContext } from "@modelcontextprotocol/server";
 import { version } from "../../package.json";
-import type { Context } from "../context.ts";
-import { dispatch, toFailure } from "../dispatch.ts";
+import type { CallListeners } from "../gateway/upstream/call-tool.ts";
 import { cancellable } from "./cancellation.ts";
-import { hintsFor } from "./hints.ts";
 import { instructionsFor } from "./instructions.ts";
-import { findOwnTool, ownTools } from "./own-tools.ts";
-import type { Selection } from "./toolsets.ts";
-
-export interface Connection {
-  context: Context;
-  toolsets: Selection;
-}
+import { callTool, type Connection, listTools } from "./tools.ts";
 
 /** Serves one request. Nothing is kept between requests, so any isolate can serve the next. */
 export function buildServer({ context, toolsets }: Connection, era: "legacy" | "modern"): Server {
+  // Under 2026-07-28 a change is announced on a standing stream, which this server does not hold.
+  const listChanged = era === "legacy";
   const server = new Server(
     { name: "switchboard", title: "Switchboard", version },
-    { capabilities: { tools: {} }, instructions: instructionsFor(context.principal) },
+    { capabilities: { tools: { listChanged } }, instructions: instructionsFor(context.principal) },
   );
-  server.setRequestHandler("tools/list", async () => {
-    await hintsFor(context);
-    return { tools: ownTools(context.principal, toolsets) };
-  });
-  server.setRequestHandler("tools/call", ({ params }, { mcpReq }) => {
-    const call = (context: Context) => callTool({ context, toolsets }, params.name, params.arguments ?? {});
-    const scoped = { ...context, signal: mcpReq.signal };
-    return era === "legacy" ? cancellable(scoped, mcpReq.id, call) : call(scoped);
+  server.setRequestHandler("tools/list", async () => ({ tools: await listTools({ context, toolsets }) }));
+  server.setRequestHandler("tools/call", async ({ params: { name, arguments: args = {} } }, { mcpReq }) => {
+    const scoped = { ...context, signal: mcpReq.signal, listeners: relayTo(mcpReq, listChanged) };
+    const { result, outputSchema } = await (era === "legacy"
+      ? cancellable(scoped, mcpReq.id, (context) => callTool({ context, toolsets }, name, args))
+      : callTool({ context: scoped, toolsets }, name, args));
+    // Older revisions need `structuredContent` to be an object.
+    return server.projectCallToolResult(result, outputSchema);
   });
   return server;
 }
 
-async function callTool(
-  { context, toolsets }: Connection,
-  name: string,
-  args: Record<string, unknown>,
-): Promise<CallToolResult> {
-  try {
-    const operation = findOwnTool(name, toolsets);
-    if (!operation) throw new SwitchboardError("unknown_tool");
-    const { idempotency_key: key, ...input } = args;
-    const output = await dispatch(context, operation, input, key ?? undefined);
-    return jsonResult({ ...output, ...(await hintsFor(context)) });
-  } catch (error) {
-    const body = failureBody(toFailure(error), { toolName: name });
-    return { ...jsonResult({ ...body, ...(await hintsFor(context)) }), isError: true };
-  }
+/** A notification to a caller that has gone is dropped. */
+function relayTo({ notify, _meta }: ServerContext["mcpReq"], listChanged: boolean): CallListeners {
+  const tell = (method: string, params?: Record<string, unknown>) => void notify({ method, params }).catch(() => {});
+  const progressToken = _meta?.progressToken;
+  return {
+    onProgress:
+      progressToken === undefined ? undefined : (progress) => tell("notifications/progress", { ...progress, progressToken }),
+    onToolsChanged: listChanged ? () => tell("notifications/tools/list_changed") : undefined,
+  };
 }

@@ -11,6 +11,7 @@ import {
   missingSecretRef,
   policyInput,
 } from "../records/mandate.ts";
+import { upstreamStatus } from "../records/tool.ts";
 
 const path = z.string().max(4096);
 export const repo = path.min(1).describe("The repo's normalised origin URL, else its path.");
@@ -88,6 +89,7 @@ export const mandateOperations = {
     output: withMandate.extend({
       open_requests: z.array(approvalRequest),
       missing_secrets: missingSecrets,
+      upstreams: z.array(upstreamStatus),
     }),
     access: mandateReader,
     readOnly: true,

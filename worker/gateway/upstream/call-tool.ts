@@ -19,13 +19,15 @@ export interface CallListeners {
   onToolsChanged?: (() => void) | undefined;
 }
 
+export type ToolCall = CallListeners & { tool: Tool; arguments: Record<string, unknown> };
+
 const inputMethods = new Set(["sampling/createMessage", "elicitation/create", "roots/list"]);
 const urlElicitationRequired = -32042;
 
 /** Makes one call. Whatever comes back, or is thrown, is redacted. */
 export async function callTool(
   sending: Sending,
-  call: { tool: Tool; arguments: Record<string, unknown> } & CallListeners,
+  call: ToolCall,
   inBackground: (work: Promise<unknown>) => void,
 ): Promise<CallToolResult> {
   const { endpoint, session, signal } = sending;

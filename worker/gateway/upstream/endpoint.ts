@@ -5,7 +5,7 @@ import { redactText } from "../../../core/redact.ts";
 export interface Endpoint {
   profileName: string;
   url: string;
-  headers: Record<string, string>;
+  headers: [name: string, value: string][];
   secrets: readonly string[];
 }
 
@@ -32,4 +32,8 @@ export function upstreamError(
   const words = redactText(quoted, endpoint.secrets).trim().slice(0, quotedLength).toWellFormed();
   const message = `The upstream of ${endpoint.profileName} ${what}${words ? `: ${words}` : "."}`;
   return new SwitchboardError(code, message, { details: { profileName: endpoint.profileName, ...details } });
+}
+
+export function timedOut(endpoint: Endpoint, what: string, ms: number): SwitchboardError {
+  return upstreamError(endpoint, "upstream_timeout", `did not ${what} within ${ms / 1000} s`);
 }

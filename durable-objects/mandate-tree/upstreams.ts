@@ -1,0 +1,37 @@
+import { eq } from "drizzle-orm";
+import { byteLength } from "../../core/contract/enforce-limit.ts";
+import type { UpstreamHealth } from "../../core/contract/records/tool.ts";
+import type { Reader, Tx } from "../kernel/transaction.ts";
+import { upstreams } from "./tables.ts";
+
+export type StoredUpstream = typeof upstreams.$inferSelect;
+export type UpstreamChange = typeof upstreams.$inferInsert;
+
+/** A row holds 2 MB. A larger catalogue is not stored, and each isolate asks the upstream for it. */
+const storedCatalogueBytes = 1_500_000;
+
+/** What was learnt under another definition or other secrets counts for nothing. */
+export function readUpstream({ db }: Reader, profile: string, fingerprint: string): StoredUpstream | undefined {
+  const row = db.select().from(upstreams).where(eq(upstreams.profile, profile)).get();
+  return row?.fingerprint === fingerprint ? row : undefined;
+}
+
+/** Merges the fields that `change` has. This is a cache, not authority, so it records no event. */
+export function saveUpstream(tx: Tx, change: UpstreamChange): void {
+  const { profile, fingerprint } = change;
+  const before = readUpstream(tx, profile, fingerprint);
+  const row = { ...(before ?? { session: null, catalogue: null, health: null }), ...change };
+  if (row.catalogue && byteLength(row.catalogue) > storedCatalogueBytes) row.catalogue = null;
+  if (before?.health && sameHealth(before.health, row.health)) row.health = before.health;
+  if (JSON.stringify(row) === JSON.stringify(before)) return;
+  tx.db.insert(upstreams).values(row).onConflictDoUpdate({ target: upstreams.profile, set: row }).run();
+}
+
+export function listUpstreamHealth({ db }: Reader): Pick<StoredUpstream, "profile" | "fingerprint" | "health">[] {
+  const { profile, fingerprint, health } = upstreams;
+  return db.select({ profile, fingerprint, health }).from(upstreams).all();
+}
+
+function sameHealth(a: UpstreamHealth, b: UpstreamHealth | null | undefined): boolean {
+  return a.status === b?.status && a.code === b.code && a.message === b.message;
+}

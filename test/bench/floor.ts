@@ -1,0 +1,34 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { convertV4MiniflareOptions, Miniflare } from "miniflare";
+import { unstable_readConfig as readConfig } from "wrangler";
+
+/**
+ * A bare Worker, run as `switchboard start` runs the product: the same runtime and flags, state on disk and a direct
+ * socket. `script` exports a SQLite object class `Floor`, which is bound as `FLOOR`.
+ */
+export async function startFloor(script: string, bindings: Record<string, string> = {}) {
+  const config = readConfig({ config: join(import.meta.dirname, "../../wrangler.toml") });
+  const state = mkdtempSync(join(tmpdir(), "switchboard-floor-"));
+  const miniflare = new Miniflare(
+    convertV4MiniflareOptions({
+      modules: true,
+      script,
+      bindings,
+      compatibilityDate: config.compatibility_date,
+      compatibilityFlags: config.compatibility_flags,
+      durableObjects: { FLOOR: { className: "Floor", useSQLite: true } },
+      resourcePersistencePath: state,
+      unsafeDirectSockets: [{ host: "127.0.0.1", port: 0 }],
+      cf: false,
+    }),
+  );
+  return {
+    url: (await miniflare.unsafeGetDirectURL()).href,
+    async close() {
+      await miniflare.dispose();
+      rmSync(state, { recursive: true, force: true });
+    },
+  };
+}

@@ -1,0 +1,51 @@
+import type { Tool } from "@modelcontextprotocol/server";
+import { type Failure, SwitchboardError, unwrap } from "../../core/contract/errors/index.ts";
+import type { Profile } from "../../core/contract/records/profile.ts";
+import { namespacesOfTool } from "../../core/gateway/tool-names.ts";
+import type { Context } from "../context.ts";
+import { type MandateFacts, treeOf } from "../mandates/lookup.ts";
+import type { RepoState } from "../profiles/repo-snapshot.ts";
+import { namespacesOf, openUpstream, toolsByName } from "./mandate-upstreams.ts";
+
+/** The tool behind a name; or the profile that it would be in, with what kept the gateway from looking. */
+export type Located = { profile: Profile; tool?: Tool; obstacle?: Failure };
+
+/** Undefined when no profile of the mandate has such a tool. It grants nothing: the tree admits the call. */
+export async function locateTool(
+  context: Context,
+  mandate: MandateFacts,
+  repo: RepoState,
+  name: string,
+): Promise<Located | undefined> {
+  const own = mandate.profiles.flatMap((profileName) => repo.profiles.get(profileName) ?? []);
+  let blocked: Located | undefined;
+  for (const namespace of namespacesOfTool(name, namespacesOf(repo))) {
+    const profile = own.find((candidate) => candidate.namespace === namespace);
+    if (!profile) continue;
+    try {
+      const tool = await findIn(context, mandate, profile, repo, name);
+      if (tool) return { profile, tool };
+    } catch (error) {
+      if (!(error instanceof SwitchboardError)) throw error;
+      blocked ??= { profile, obstacle: error.toFailure() };
+    }
+  }
+  return blocked;
+}
+
+async function findIn(
+  context: Context,
+  { mandateUid }: MandateFacts,
+  profile: Profile,
+  repo: RepoState,
+  name: string,
+): Promise<Tool | undefined> {
+  const upstream = openUpstream(context, mandateUid, profile, repo);
+  const find = () => upstream.tools && toolsByName(upstream.tools, profile, repo).get(name);
+  await upstream.restore();
+  if (find()) return find();
+  // The tool may be new. But a mandate that has lapsed must not make the upstream hear anything.
+  unwrap(await treeOf(context, mandateUid).describeStanding(context.actor, mandateUid));
+  await upstream.refresh();
+  return find();
+}

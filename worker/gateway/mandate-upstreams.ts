@@ -1,0 +1,32 @@
+import type { Tool } from "@modelcontextprotocol/server";
+import type { Profile } from "../../core/contract/records/profile.ts";
+import { listedToolName } from "../../core/gateway/tool-names.ts";
+import type { Context } from "../context.ts";
+import type { RepoState } from "../profiles/repo-snapshot.ts";
+import { endpointOf, fingerprintOf } from "./profile-endpoint.ts";
+import { upstreamStore } from "./upstream-store.ts";
+import { Upstream } from "./upstream.ts";
+
+/** Throws if the profile has no upstream that can be called, as when a secret is missing. */
+export function openUpstream(context: Context, mandateUid: string, profile: Profile, repo: RepoState): Upstream {
+  const store = upstreamStore(context, mandateUid, profile.name, fingerprintOf(profile, repo));
+  return new Upstream(context, endpointOf(context.env, profile, repo), store);
+}
+
+/** Names depend on all of a repo's profiles, not on a mandate's, so a child sees the names that its parent does. */
+export function namespacesOf(repo: RepoState): string[] {
+  return Array.from(repo.profiles.values(), (profile) => profile.namespace);
+}
+
+const named = new WeakMap<Tool[], { namespaces: string; byName: Map<string, Tool> }>();
+
+/** A catalogue by listed name, worked out once for as long as it stays the same. */
+export function toolsByName(tools: Tool[], profile: Profile, repo: RepoState): Map<string, Tool> {
+  const all = namespacesOf(repo);
+  const namespaces = all.join(" ");
+  const known = named.get(tools);
+  if (known?.namespaces === namespaces) return known.byName;
+  const byName = new Map(tools.map((tool) => [listedToolName(profile.namespace, tool.name, all), tool]));
+  named.set(tools, { namespaces, byName });
+  return byName;
+}

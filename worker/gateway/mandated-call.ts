@@ -1,0 +1,115 @@
+import { type CallToolResult, isCallToolResult, type Tool } from "@modelcontextprotocol/server";
+import { byteLength } from "../../core/contract/enforce-limit.ts";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { limits } from "../../core/contract/limits.ts";
+import type { CallEnd } from "../../core/contract/records/log-entry.ts";
+import type { Profile } from "../../core/contract/records/profile.ts";
+import { durationMs } from "../../core/duration.ts";
+import { logError } from "../../durable-objects/kernel/log-error.ts";
+import type { Context } from "../context.ts";
+import { type AdmittedCall, admitCall, type CallRequest, finishCall } from "../mandates/admission.ts";
+import { mandateFacts } from "../mandates/lookup.ts";
+import { repoStateOf } from "../profiles/repo-snapshot.ts";
+import { Snapshot } from "../snapshot.ts";
+import { type Located, locateTool } from "./locate-tool.ts";
+import { openUpstream } from "./mandate-upstreams.ts";
+
+const defaultTimeout = "4m";
+
+export interface PreparedCall {
+  mandateId: string;
+  /** Undefined if there is none, in which case `run` is refused. */
+  tool: Tool | undefined;
+  /** Has the call admitted, makes it and records its end. Refusals and upstream faults are thrown. */
+  run(): Promise<CallToolResult>;
+}
+
+/** In two steps, because how a failure is written depends on the tool. */
+export async function prepareCall(
+  context: Context,
+  mandateUid: string,
+  name: string,
+  args: Record<string, unknown>,
+): Promise<PreparedCall> {
+  const mandate = await mandateFacts(context, mandateUid);
+  const repo = await repoStateOf(new Snapshot(context.env, context.workspace), mandate.repo);
+  const located = await locateTool(context, mandate, repo, name);
+  const admitAndCall = async (): Promise<CallToolResult> => {
+    const admitted = await admitCall(context, mandate, {
+      call: describeCall(name, args, located),
+      obstacle: located?.obstacle,
+      checkoutChecked: context.request.headers.get("switchboard-checkout") === "checked",
+      isLocal: false,
+    });
+    if (admitted.isRepeat) return repeatOf(admitted);
+    if (!located?.tool) throw new Error("A call was admitted to a tool that was not found.");
+    return makeCall(context, mandateUid, admitted, located.profile, located.tool, args);
+  };
+  return {
+    mandateId: mandate.id,
+    tool: located?.tool,
+    run() {
+      const call = admitAndCall();
+      // A caller that goes away must not leave the upstream running, or the call's end unrecorded.
+      context.waitUntil(call.catch(() => {}));
+      return call;
+    },
+  };
+}
+
+function describeCall(name: string, args: Record<string, unknown>, located?: Located): CallRequest["call"] {
+  if (!located) return { type: "unknown", tool_name: name, arguments: args };
+  const { profile, tool } = located;
+  return {
+    type: "tool",
+    profile: profile.name,
+    profile_revision: profile.revision,
+    tool_name: name,
+    upstream_name: tool?.name ?? name.slice(profile.namespace.length + 1, 1000).toWellFormed(),
+    arguments: args,
+  };
+}
+
+function repeatOf({ ticket: { result } }: AdmittedCall): CallToolResult {
+  if (isCallToolResult(result)) return result;
+  throw new SwitchboardError("call_already_made");
+}
+
+async function makeCall(
+  context: Context,
+  mandateUid: string,
+  { ticket, repo }: AdmittedCall,
+  profile: Profile,
+  tool: Tool,
+  args: Record<string, unknown>,
+): Promise<CallToolResult> {
+  const startedAt = Date.now();
+  const finish = async (error: string | undefined, result?: CallToolResult): Promise<void> => {
+    const end: CallEnd = {
+      status: error === undefined ? "ok" : "error",
+      durationMs: Math.max(0, Date.now() - startedAt),
+      error: error?.slice(0, 2000).toWellFormed(),
+    };
+    const kept = context.idempotency && result && byteLength(JSON.stringify(result)) <= limits.request_bytes;
+    // The call has happened either way, so its caller still gets the result. The log then says `unknown`.
+    await finishCall(context, kept ? { ...ticket, result } : ticket, end).catch((cause: unknown) =>
+      logError("recording a call's end", cause),
+    );
+  };
+  try {
+    // From the admission's own snapshot: a secret that has been replaced since must not be sent.
+    const upstream = openUpstream(context, mandateUid, profile, repo);
+    const timeoutMs = durationMs(profile.definition.upstream?.timeout ?? defaultTimeout);
+    const result = await upstream.call({ tool, arguments: args, ...context.listeners }, timeoutMs);
+    await finish(result.isError ? errorText(result) : undefined, result);
+    return result;
+  } catch (thrown) {
+    const error = context.signal.aborted ? new SwitchboardError("call_cancelled") : thrown;
+    await finish(error instanceof SwitchboardError ? error.message : "Switchboard failed unexpectedly.");
+    throw error;
+  }
+}
+
+function errorText({ content }: CallToolResult): string {
+  return content.find((block) => block.type === "text")?.text ?? "The tool reported an error.";
+}

@@ -1,0 +1,33 @@
+import type { Tool } from "@modelcontextprotocol/server";
+import { LRUCache } from "lru-cache";
+import type { UpstreamHealth } from "../../core/contract/records/tool.ts";
+import type { Session } from "./upstream/endpoint.ts";
+
+/** What this isolate knows of one tree's use of one upstream. Requests share it, so it holds no I/O object. */
+export interface Memory {
+  /** Whether the tree's copy has been read. */
+  restored?: true;
+  session?: Session | undefined;
+  tools?: Tool[];
+  health?: UpstreamHealth | undefined;
+  /** Work that requests join instead of repeating. */
+  connecting?: Promise<Session> | undefined;
+  listing?: Promise<void> | undefined;
+}
+
+const entryBytes = 2000;
+const memories = new LRUCache<string, Memory>({ maxSize: 24_000_000 });
+
+export function recall(key: string): Memory {
+  const known = memories.get(key);
+  if (known) return known;
+  const memory = {};
+  memories.set(key, memory, { size: entryBytes });
+  return memory;
+}
+
+/** Counts a catalogue against the isolate's memory. */
+export function weigh(key: string, memory: Memory, catalogueBytes: number): void {
+  memories.delete(key);
+  memories.set(key, memory, { size: entryBytes + catalogueBytes });
+}

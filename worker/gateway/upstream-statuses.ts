@@ -1,0 +1,30 @@
+import { SwitchboardError, unwrap } from "../../core/contract/errors/index.ts";
+import type { UpstreamStatus } from "../../core/contract/records/tool.ts";
+import type { Context } from "../context.ts";
+import { type MandateFacts, treeOf } from "../mandates/lookup.ts";
+import { profileNotFound } from "../profiles/registry.ts";
+import { repoStateOf } from "../profiles/repo-snapshot.ts";
+import { Snapshot } from "../snapshot.ts";
+import { endpointOf, fingerprintOf } from "./profile-endpoint.ts";
+
+/** How each profile's upstream was doing when it was last tried. It contacts none of them. */
+export async function upstreamStatuses(context: Context, mandate: MandateFacts): Promise<UpstreamStatus[]> {
+  const [repo, recorded] = await Promise.all([
+    repoStateOf(new Snapshot(context.env, context.workspace), mandate.repo),
+    treeOf(context, mandate.mandateUid).upstreamHealth().then(unwrap),
+  ]);
+  return mandate.profiles.map((profileName): UpstreamStatus => {
+    try {
+      const profile = repo.profiles.get(profileName);
+      if (!profile) throw profileNotFound(mandate.repo, profileName);
+      if (profile.definition.upstream?.type !== "http") return { profileName, status: "local" };
+      endpointOf(context.env, profile, repo);
+      const fingerprint = fingerprintOf(profile, repo);
+      const health = recorded.find((row) => row.profile === profileName && row.fingerprint === fingerprint)?.health;
+      return { profileName, ...(health ?? { status: "untried" }) };
+    } catch (error) {
+      if (!(error instanceof SwitchboardError)) throw error;
+      return { profileName, status: "failing", code: error.code, message: error.message };
+    }
+  });
+}

@@ -1,0 +1,73 @@
+import { type CallToolResult, isCallToolResult, ProtocolError, INTERNAL_ERROR, type Tool } from "@modelcontextprotocol/server";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { OperationName } from "../../core/contract/operations/index.ts";
+import { failureBody, failureResult, jsonResult } from "../../core/gateway/tool-results.ts";
+import type { Context } from "../context.ts";
+import { dispatch, toFailure } from "../dispatch.ts";
+import { type PreparedCall, prepareCall } from "../gateway/mandated-call.ts";
+import { asMcpTool, toolSurface } from "../gateway/tool-surface.ts";
+import { hintsFor } from "./hints.ts";
+import { findOwnTool, ownTools } from "./own-tools.ts";
+import type { Selection } from "./toolsets.ts";
+
+export interface Connection {
+  context: Context;
+  toolsets: Selection;
+}
+
+interface Answer {
+  result: CallToolResult;
+  outputSchema?: Tool["outputSchema"];
+}
+
+function servesUpstreams({ context, toolsets }: Connection): boolean {
+  return context.principal.kind === "mandate" && toolsets.includes("upstream");
+}
+
+export async function listTools(connection: Connection): Promise<Tool[]> {
+  const { context, toolsets } = connection;
+  await hintsFor(context);
+  const own = ownTools(context.principal, toolsets);
+  if (!servesUpstreams(connection)) return own;
+  try {
+    return [...(await toolSurface(context, context.principal.id)).tools.map(asMcpTool), ...own];
+  } catch (error) {
+    const { code, message } = toFailure(error);
+    // A lapsed mandate keeps Switchboard's own tools, to learn why and to ask for more time.
+    if (code === "mandate_expired" || code === "mandate_closed") return own;
+    throw new ProtocolError(INTERNAL_ERROR, message, { code });
+  }
+}
+
+/** Every failure comes back as a result, where the model can read it. */
+export async function callTool(connection: Connection, name: string, args: Record<string, unknown>): Promise<Answer> {
+  const { context, toolsets } = connection;
+  const operation = findOwnTool(name, toolsets);
+  if (!operation && servesUpstreams(connection)) return callUpstream(context, name, args);
+  try {
+    if (!operation) throw new SwitchboardError("unknown_tool");
+    return { result: await callOwn(context, operation, args) };
+  } catch (error) {
+    const toolName = operation === "mandate_call" && typeof args.name === "string" ? args.name : name;
+    const body = failureBody(toFailure(error), { toolName });
+    return { result: { ...jsonResult({ ...body, ...(await hintsFor(context)) }), isError: true } };
+  }
+}
+
+async function callOwn(context: Context, operation: OperationName, args: Record<string, unknown>): Promise<CallToolResult> {
+  const { idempotency_key: key, ...input } = args;
+  const output = await dispatch(context, operation, input, key ?? undefined);
+  if (operation === "mandate_call" && isCallToolResult(output)) return output;
+  return jsonResult({ ...output, ...(await hintsFor(context)) });
+}
+
+async function callUpstream(context: Context, toolName: string, args: Record<string, unknown>): Promise<Answer> {
+  let call: PreparedCall | undefined;
+  try {
+    call = await prepareCall(context, context.principal.id, toolName, args);
+    return { result: await call.run(), outputSchema: call.tool?.outputSchema };
+  } catch (error) {
+    const hasOutputSchema = call?.tool?.outputSchema !== undefined;
+    return { result: failureResult(toFailure(error), { mandateId: call?.mandateId, toolName, hasOutputSchema }) };
+  }
+}
