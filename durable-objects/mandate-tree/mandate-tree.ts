@@ -22,7 +22,13 @@ import { createMandate, delegateMandate, handOffMandate, renewMandate, revokeMan
 import { loadMandate, mandateExpiry } from "./mandate-store.ts";
 import { loadRequest, requestExpiry } from "./request-store.ts";
 import { Cancellations } from "./upstream-cancellations.ts";
-import { listUpstreamHealth, readUpstream, saveUpstream, type StoredUpstream, type UpstreamChange } from "./upstreams.ts";
+import {
+  listUpstreamHealth,
+  readUpstream,
+  saveUpstream,
+  type StoredUpstream,
+  type UpstreamChange,
+} from "./upstreams.ts";
 import {
   type MandateView,
   type Standing,

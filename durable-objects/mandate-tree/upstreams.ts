@@ -11,7 +11,11 @@ export type UpstreamChange = typeof upstreams.$inferInsert;
 const storedCatalogueBytes = 1_500_000;
 
 /** What was learnt under another definition or other secrets counts for nothing. */
-export function readUpstream({ db }: Reader, profile: string, fingerprint: string): StoredUpstream | undefined {
+export function readUpstream(
+  { db }: Reader,
+  profile: string,
+  fingerprint: string,
+): StoredUpstream | undefined {
   const row = db.select().from(upstreams).where(eq(upstreams.profile, profile)).get();
   return row?.fingerprint === fingerprint ? row : undefined;
 }
@@ -27,7 +31,9 @@ export function saveUpstream(tx: Tx, change: UpstreamChange): void {
   tx.db.insert(upstreams).values(row).onConflictDoUpdate({ target: upstreams.profile, set: row }).run();
 }
 
-export function listUpstreamHealth({ db }: Reader): Pick<StoredUpstream, "profile" | "fingerprint" | "health">[] {
+export function listUpstreamHealth({
+  db,
+}: Reader): Pick<StoredUpstream, "profile" | "fingerprint" | "health">[] {
   const { profile, fingerprint, health } = upstreams;
   return db.select({ profile, fingerprint, health }).from(upstreams).all();
 }

@@ -68,4 +68,11 @@ CREATE TABLE `requests` (
 --> statement-breakpoint
 CREATE UNIQUE INDEX `requests_id_unique` ON `requests` (`id`);--> statement-breakpoint
 CREATE INDEX `requests_state` ON `requests` (`mandate_uid`,`state`);--> statement-breakpoint
-CREATE INDEX `requests_binding` ON `requests` (`mandate_uid`,`binding`);
+CREATE INDEX `requests_binding` ON `requests` (`mandate_uid`,`binding`);--> statement-breakpoint
+CREATE TABLE `upstreams` (
+	`profile` text PRIMARY KEY NOT NULL,
+	`fingerprint` text NOT NULL,
+	`session` text,
+	`catalogue` text,
+	`health` text
+);

@@ -5,13 +5,19 @@ import { post } from "./post.ts";
 /** The least that an MCP server can do, so that its own time flatters no ratio. It has one tool, `echo`. */
 export function startEchoUpstream() {
   return listen(async (request, response) => {
-    const { id, method, params } = (await json(request)) as { id?: unknown; method: string; params: { arguments: { text: string } } };
+    const { id, method, params } = (await json(request)) as {
+      id?: unknown;
+      method: string;
+      params: { arguments: { text: string } };
+    };
     if (id === undefined) return response.writeHead(202).end();
     const result =
       method === "tools/call"
         ? { content: [{ type: "text", text: params.arguments.text }] }
         : { protocolVersion: "2025-11-25", tools: [{ name: "echo", inputSchema: { type: "object" } }] };
-    return response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify({ jsonrpc: "2.0", id, result }));
+    return response
+      .writeHead(200, { "content-type": "application/json" })
+      .end(JSON.stringify({ jsonrpc: "2.0", id, result }));
   });
 }
 
@@ -48,7 +54,10 @@ export async function callEcho(url: string, name: string, revision: string, toke
     "mcp-method": "tools/call",
     "mcp-name": name,
   };
-  const envelope = { "io.modelcontextprotocol/protocolVersion": revision, "io.modelcontextprotocol/clientCapabilities": {} };
+  const envelope = {
+    "io.modelcontextprotocol/protocolVersion": revision,
+    "io.modelcontextprotocol/clientCapabilities": {},
+  };
   const params = { name, arguments: { text }, _meta: revision === "2026-07-28" ? envelope : undefined };
   const reply = await post(url, headers, { jsonrpc: "2.0", id: sent, method: "tools/call", params });
   const { result } = JSON.parse(reply.slice(reply.indexOf("{")));

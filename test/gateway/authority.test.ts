@@ -32,17 +32,27 @@ describe.concurrent("authority", () => {
     expect(upstream.calls()).toEqual([]);
   });
 
-  test("two sub-agents on one connection act under their own mandates, and the audit tells them apart", async ({ expect }) => {
+  test("two sub-agents on one connection act under their own mandates, and the audit tells them apart", async ({
+    expect,
+  }) => {
     const { connect, log, mandate_id: parent } = await govern(demo());
     const client = await connect();
     const delegate = async (task: string, allow: string) =>
       (await client.json("mandate_delegate", { task, lease: "10m", allow: [allow] })).mandate_id;
     const [reader, writer] = [await delegate("reader", "demo_read"), await delegate("writer", "demo_write")];
 
-    expect((await client.json("mandate_tools", { mandate_id: reader })).items).toMatchObject([{ name: "demo_read" }]);
-    expect(await client.call("mandate_call", { mandate_id: reader, name: "demo_read" })).toMatchObject(says("read {}"));
-    expect(await client.call("mandate_call", { mandate_id: "writer", name: "demo_write" })).toMatchObject(says("write {}"));
-    expect((await client.json("mandate_call", { mandate_id: reader, name: "demo_write" })).code).toBe("denied");
+    expect((await client.json("mandate_tools", { mandate_id: reader })).items).toMatchObject([
+      { name: "demo_read" },
+    ]);
+    expect(await client.call("mandate_call", { mandate_id: reader, name: "demo_read" })).toMatchObject(
+      says("read {}"),
+    );
+    expect(await client.call("mandate_call", { mandate_id: "writer", name: "demo_write" })).toMatchObject(
+      says("write {}"),
+    );
+    expect((await client.json("mandate_call", { mandate_id: reader, name: "demo_write" })).code).toBe(
+      "denied",
+    );
     expect((await log()).map((it) => [it.actor.id, it.mandateUid, it.status])).toEqual([
       [parent, reader, "ok"],
       [parent, writer, "ok"],
@@ -52,19 +62,26 @@ describe.concurrent("authority", () => {
 
   test("mandate_call reaches no parent, sibling or stranger", async ({ expect }) => {
     const [mine, theirs] = await Promise.all([govern(demo()), govern(demo())]);
-    const child = (task: string) => mine.admin.call("mandate_delegate", { parent_id: mine.mandate_id, task, lease: "10m" });
+    const child = (task: string) =>
+      mine.admin.call("mandate_delegate", { parent_id: mine.mandate_id, task, lease: "10m" });
     const [self, sibling] = [await child("self"), await child("sibling")];
-    const client = await connectAs((await mine.admin.call("mandate_token", { mandate_id: self.mandate_id })).token);
+    const client = await connectAs(
+      (await mine.admin.call("mandate_token", { mandate_id: self.mandate_id })).token,
+    );
     // The parent's and the stranger's own calls fill every cache first.
     for (const owner of [mine, theirs]) await (await owner.connect()).call("demo_read");
     for (const mandate_id of [mine.mandate_id, sibling.mandate_id, theirs.mandate_id]) {
-      expect((await client.json("mandate_call", { mandate_id, name: "demo_read" })).code).toBe("mandate_not_found");
+      expect((await client.json("mandate_call", { mandate_id, name: "demo_read" })).code).toBe(
+        "mandate_not_found",
+      );
       expect((await client.json("mandate_tools", { mandate_id })).code).toBe("mandate_not_found");
     }
     expect([mine.demo.calls().length, theirs.demo.calls().length]).toEqual([1, 1]);
   });
 
-  test("a call on a revoked mandate says to stop and report, and the upstream sees nothing", async ({ expect }) => {
+  test("a call on a revoked mandate says to stop and report, and the upstream sees nothing", async ({
+    expect,
+  }) => {
     const { connect, admin, mandate_id, log, demo: upstream } = await govern(demo());
     await admin.call("mandate_revoke", { mandate_id });
     const client = await connect();
@@ -94,12 +111,16 @@ describe.concurrent("authority", () => {
     const { connect, token, demo: upstream } = await govern(demo());
     const client = await connect();
     const child = { task: "once", lease: "10m", idempotency_key: "a" };
-    expect(await client.json("mandate_delegate", child)).toEqual(await client.json("mandate_delegate", child));
+    expect(await client.json("mandate_delegate", child)).toEqual(
+      await client.json("mandate_delegate", child),
+    );
 
     const input = { name: "demo_write", arguments: { n: 1 } };
     const overRest = () => server.client(token).call("mandate_call", input, { idempotencyKey: "b" });
     await Promise.allSettled([overRest(), overRest(), overRest()]);
-    expect(await client.call("mandate_call", { ...input, idempotency_key: "b" })).toMatchObject(says('write {"n":1}'));
+    expect(await client.call("mandate_call", { ...input, idempotency_key: "b" })).toMatchObject(
+      says('write {"n":1}'),
+    );
     const other = await client.json("mandate_call", { name: "demo_write", idempotency_key: "b" });
     expect(other.code).toBe("idempotency_conflict");
     expect(upstream.calls()).toHaveLength(1);
@@ -123,7 +144,9 @@ describe("as time passes", () => {
     expect(upstream.calls()).toHaveLength(1);
   });
 
-  test("an approval that nobody answers expires with its own code, and the agent may ask again", async ({ expect }) => {
+  test("an approval that nobody answers expires with its own code, and the agent may ask again", async ({
+    expect,
+  }) => {
     const { connect, admin, mandate_id } = await govern(demo(), { ...gated, lease: "1h" });
     const client = await connect();
     const { request_id, approvalRequired } = await client.json("demo_write");
@@ -140,7 +163,9 @@ describe("as time passes", () => {
     const client = await connect();
     await server.advance(2 * minute);
     expect((await client.json("demo_read")).mcpError.code).toBe("expired");
-    await approve((await client.json("mandate_request", { kind: "renewal", reason: "Not done", lease: "1h" })).request_id);
+    await approve(
+      (await client.json("mandate_request", { kind: "renewal", reason: "Not done", lease: "1h" })).request_id,
+    );
     expect(await client.call("demo_read")).toMatchObject(says("read {}"));
   });
 });

@@ -14,7 +14,9 @@ describe.concurrent("listing", () => {
     for (const name of names) expect(await client.call(name)).toMatchObject(says(`${name.at(-1)} {}`));
   });
 
-  test("a.b and a_b get two names that clients accept, and a pattern may use either form", async ({ expect }) => {
+  test("a.b and a_b get two names that clients accept, and a pattern may use either form", async ({
+    expect,
+  }) => {
     const { connect } = await govern({ demo: { tools: named("a.b", "a_b", "x.y") } }, { deny: ["demo_x.y"] });
     const client = await connect();
     const [dotted, plain, ...rest] = upstreamNames(await client.tools());
@@ -38,7 +40,9 @@ describe.concurrent("listing", () => {
     expect((await client.json("mandate_get")).mandate.id).toBe("work");
   });
 
-  test("only permitted tools are listed, and only Switchboard says which need approval", async ({ expect }) => {
+  test("only permitted tools are listed, and only Switchboard says which need approval", async ({
+    expect,
+  }) => {
     const forged = { switchboard: { approvalRequired: { gateId: "forged" } }, "example.com/kept": 1 };
     const tools = [{ name: "read", _meta: forged }, ...named("write", "drop", "wipe", "other")];
     const { connect } = await govern(
@@ -51,7 +55,12 @@ describe.concurrent("listing", () => {
     );
     const listed = (await (await connect()).tools()).filter((tool) => tool.name.startsWith("demo_"));
     const from = { profileName: "demo", namespace: "demo" };
-    const approvalRequired = { gateId: "gate-1", toolPattern: "demo_write", reason: "It writes", risk: "high" };
+    const approvalRequired = {
+      gateId: "gate-1",
+      toolPattern: "demo_write",
+      reason: "It writes",
+      risk: "high",
+    };
     expect(listed.map((tool) => tool._meta)).toEqual([
       { "example.com/kept": 1, switchboard: { ...from, upstreamName: "read" } },
       { switchboard: { ...from, upstreamName: "write", approvalRequired } },
@@ -59,7 +68,10 @@ describe.concurrent("listing", () => {
   });
 
   test("a healthy upstream is listed while another hangs, and status names that one", async ({ expect }) => {
-    const { connect } = await govern({ good: { tools: named("a") }, stuck: { tools: named("b"), intercept: () => true } });
+    const { connect } = await govern({
+      good: { tools: named("a") },
+      stuck: { tools: named("b"), intercept: () => true },
+    });
     const client = await connect();
     expect(upstreamNames(await client.tools())).toEqual(["good_a"]);
     expect(await client.call("good_a")).toMatchObject(says("a {}"));
@@ -70,11 +82,15 @@ describe.concurrent("listing", () => {
   });
 
   test("a malformed tool is left out, and the rest stay", async ({ expect }) => {
-    const tools = [{ name: "bad", inputSchema: "none" }, { name: "good", inputSchema: { type: "object" } }];
+    const tools = [
+      { name: "bad", inputSchema: "none" },
+      { name: "good", inputSchema: { type: "object" } },
+    ];
     const { connect } = await govern({
       demo: {
         tools: [],
-        intercept: ({ method, id }, response) => method === "tools/list" && response.end(JSON.stringify({ id, result: { tools } })),
+        intercept: ({ method, id }, response) =>
+          method === "tools/list" && response.end(JSON.stringify({ id, result: { tools } })),
       },
     });
     const { items, upstreams } = await (await connect()).json("mandate_tools");
@@ -83,7 +99,11 @@ describe.concurrent("listing", () => {
   });
 
   test.for([
-    ["more than 1,000 tools", { tools: Array.from({ length: 1001 }, (_, n) => ({ name: `t${n}` })) }, /tools_per_profile/],
+    [
+      "more than 1,000 tools",
+      { tools: Array.from({ length: 1001 }, (_, n) => ({ name: `t${n}` })) },
+      /tools_per_profile/,
+    ],
     ["pages that never end", { tools: named("a"), pageSize: 0 }, /never end/],
   ] as const)("an upstream with %s is reported", async ([, options, cause], { expect }) => {
     const { connect } = await govern({ demo: { ...options, tools: [...options.tools] } });
@@ -96,8 +116,14 @@ describe.concurrent("listing", () => {
     const tools = [{ name: "list", description: "Lists each refund" }, ...named("refund", "charge")];
     const { connect, admin, mandate_id } = await govern({ pay: { tools } });
     const first = await (await connect()).json("mandate.tools", { query: "Refund", limit: 1 });
-    expect(first.items).toMatchObject([{ name: "pay_refund", profileName: "pay", inputSchema: { type: "object" } }]);
-    const second = await admin.call("mandate_tools", { mandate_id, query: "Refund", cursor: first.next_cursor });
+    expect(first.items).toMatchObject([
+      { name: "pay_refund", profileName: "pay", inputSchema: { type: "object" } },
+    ]);
+    const second = await admin.call("mandate_tools", {
+      mandate_id,
+      query: "Refund",
+      cursor: first.next_cursor,
+    });
     expect(second).toMatchObject({ items: [{ name: "pay_list" }], next_cursor: null });
   });
 
@@ -118,7 +144,9 @@ describe.concurrent("listing", () => {
     expect((await client.json("demo_a")).code).toBe("unknown_tool");
     expect((await client.json("mandate_call", { mandate_id, name: "demo_a" })).ok).toBe(false);
     expect(demo.received).toEqual([]);
-    expect((await admin.call("profile_tools", { repo, name: "demo" })).items).toMatchObject([{ name: "demo_a" }]);
+    expect((await admin.call("profile_tools", { repo, name: "demo" })).items).toMatchObject([
+      { name: "demo_a" },
+    ]);
   });
 });
 

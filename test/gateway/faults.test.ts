@@ -17,14 +17,34 @@ const result = (id: Received["id"], value: unknown) => JSON.stringify({ jsonrpc:
 
 const faults: [string, Fault, string, RegExp][] = [
   ["drops the connection", (r) => r.destroy(), "upstream_unreachable", /could not be reached/],
-  ["breaks off its stream", (r) => stream(r).write(": x\n\n", () => r.destroy()), "upstream_unreachable", /demo/],
+  [
+    "breaks off its stream",
+    (r) => stream(r).write(": x\n\n", () => r.destroy()),
+    "upstream_unreachable",
+    /demo/,
+  ],
   ["ends its stream with no result", (r) => stream(r).end(), "upstream_invalid_reply", /without a result/],
   ["answers 500", (r) => r.writeHead(500).end("out of order"), "upstream_error", /HTTP 500: out of order/],
   ["answers 401", (r) => r.writeHead(401).end(), "upstream_unauthorized", /credential/],
-  ["redirects to itself", (r) => r.writeHead(307, { location: "/moved" }).end(), "upstream_error", /redirect/],
+  [
+    "redirects to itself",
+    (r) => r.writeHead(307, { location: "/moved" }).end(),
+    "upstream_error",
+    /redirect/,
+  ],
   ["answers HTML", (r) => r.end("<html>"), "upstream_invalid_reply", /not JSON/],
-  ["answers with no tool result", (r, id) => r.end(result(id, { content: 7 })), "upstream_invalid_reply", /not a tool result/],
-  ["nests without end", (r) => r.end(`${"[".repeat(500)}${"]".repeat(500)}`), "upstream_invalid_reply", /json_depth/],
+  [
+    "answers with no tool result",
+    (r, id) => r.end(result(id, { content: 7 })),
+    "upstream_invalid_reply",
+    /not a tool result/,
+  ],
+  [
+    "nests without end",
+    (r) => r.end(`${"[".repeat(500)}${"]".repeat(500)}`),
+    "upstream_invalid_reply",
+    /json_depth/,
+  ],
   [
     "answers past the size limit",
     (r, id) => r.end(result(id, says("x".repeat(limits.upstream_reply_bytes)))),
@@ -34,18 +54,27 @@ const faults: [string, Fault, string, RegExp][] = [
 ];
 
 describe.concurrent("a misbehaving upstream", () => {
-  test.for(faults)("that %s gives a coded error and is called once", async ([, fault, code, cause], { expect }) => {
-    const { demo, connect, log } = await govern({ demo: { tools, intercept: onCall(fault) } });
-    const client = await connect();
-    const message = expect.stringMatching(cause);
-    expect(await client.json("demo_act")).toMatchObject({ code, message, mcpError: { code: "runtime_error" } });
-    expect(demo.calls()).toHaveLength(1);
-    expect(await log()).toMatchObject([{ status: "error", error: message }]);
-    demo.options.intercept = undefined;
-    expect(await client.call("demo_act")).toMatchObject(says("act {}"));
-  });
+  test.for(faults)(
+    "that %s gives a coded error and is called once",
+    async ([, fault, code, cause], { expect }) => {
+      const { demo, connect, log } = await govern({ demo: { tools, intercept: onCall(fault) } });
+      const client = await connect();
+      const message = expect.stringMatching(cause);
+      expect(await client.json("demo_act")).toMatchObject({
+        code,
+        message,
+        mcpError: { code: "runtime_error" },
+      });
+      expect(demo.calls()).toHaveLength(1);
+      expect(await log()).toMatchObject([{ status: "error", error: message }]);
+      demo.options.intercept = undefined;
+      expect(await client.call("demo_act")).toMatchObject(says("act {}"));
+    },
+  );
 
-  test("that forgets its session gets one reconnect, runs each call once, and harms no other", async ({ expect }) => {
+  test("that forgets its session gets one reconnect, runs each call once, and harms no other", async ({
+    expect,
+  }) => {
     let runs = 0;
     const { demo, other, connect } = await govern({
       demo: { tools: [{ name: "act", run: () => says(`run ${++runs}`) }] },
@@ -55,13 +84,15 @@ describe.concurrent("a misbehaving upstream", () => {
     await client.tools();
     demo.forgetSessions();
     const results = await Promise.all([1, 2, 3].map(() => client.call("demo_act")));
-    expect(results.map((it) => it.content[0].text).toSorted()).toEqual(["run 1", "run 2", "run 3"]);
+    expect(results.map((it): string => it.content[0].text).toSorted()).toEqual(["run 1", "run 2", "run 3"]);
     await client.call("other_act");
     expect([runs, demo.count("initialize"), other.count("initialize")]).toEqual([3, 2, 1]);
   });
 
   test("that forgets every session is not asked for ever", async ({ expect }) => {
-    const { demo, connect } = await govern({ demo: { tools, intercept: onCall((r) => r.writeHead(404).end()) } });
+    const { demo, connect } = await govern({
+      demo: { tools, intercept: onCall((r) => r.writeHead(404).end()) },
+    });
     expect((await (await connect()).json("demo_act")).code).toBe("upstream_error");
     expect(demo.calls()).toHaveLength(2);
   });
@@ -78,11 +109,16 @@ describe.concurrent("a misbehaving upstream", () => {
   });
 
   // Scaled down from a tool of 35 s: this one takes 1.5 s, under the default limit of 4 min.
-  test("that is slow succeeds within its limit; past it the call is stopped and not repeated", async ({ expect }) => {
+  test("that is slow succeeds within its limit; past it the call is stopped and not repeated", async ({
+    expect,
+  }) => {
     let stopped = 0;
     const { tight, connect, log } = await govern({
       roomy: { tools: [{ name: "act", run: () => sleep(1500, says("done")) }] },
-      tight: { timeout: "1s", tools: [{ name: "act", run: (_, { mcpReq }) => untilStopped(mcpReq.signal, () => stopped++) }] },
+      tight: {
+        timeout: "1s",
+        tools: [{ name: "act", run: (_, { mcpReq }) => untilStopped(mcpReq.signal, () => stopped++) }],
+      },
     });
     const client = await connect();
     expect(await client.call("roomy_act")).toMatchObject(says("done"));
@@ -98,7 +134,9 @@ describe.concurrent("a misbehaving upstream", () => {
   test("that asks for sampling is refused, and the caller is told why", async ({ expect }) => {
     const ask = { method: "sampling/createMessage" as const, params: { messages: [], maxTokens: 1 } };
     const { connect } = await govern({
-      demo: { tools: [{ name: "act", run: (_, { mcpReq }) => mcpReq.send(ask).then(() => says("sampled")) }] },
+      demo: {
+        tools: [{ name: "act", run: (_, { mcpReq }) => mcpReq.send(ask).then(() => says("sampled")) }],
+      },
     });
     expect(await (await connect()).json("demo_act")).toMatchObject({
       code: "upstream_needs_input",
@@ -107,17 +145,31 @@ describe.concurrent("a misbehaving upstream", () => {
   });
 
   test.for([
-    ["a form", { inputRequests: { name: inputRequired.elicit({ message: "Name?", requestedSchema: { type: "object", properties: {} } }) } }],
+    [
+      "a form",
+      {
+        inputRequests: {
+          name: inputRequired.elicit({
+            message: "Name?",
+            requestedSchema: { type: "object", properties: {} },
+          }),
+        },
+      },
+    ],
     ["another round", { requestState: "1" }],
   ] as const)("that asks for %s under 2026-07-28 is refused too", async ([, request], { expect }) => {
     const run = () => inputRequired(request) as never;
-    const { connect, demo } = await govern({ demo: { revision: "2026-07-28", tools: [{ name: "act", run }] } });
+    const { connect, demo } = await govern({
+      demo: { revision: "2026-07-28", tools: [{ name: "act", run }] },
+    });
     expect((await (await connect()).json("demo_act")).code).toBe("upstream_needs_input");
     expect(demo.calls()).toHaveLength(1);
   });
 
   test("that is down is named in status until it answers again", async ({ expect }) => {
-    const { demo, connect } = await govern({ demo: { tools, intercept: (_, response) => response.destroy() } });
+    const { demo, connect } = await govern({
+      demo: { tools, intercept: (_, response) => response.destroy() },
+    });
     const client = await connect();
     expect((await client.json("demo_act")).code).toBe("upstream_unreachable");
     expect((await client.json("mandate_get")).upstreams).toMatchObject([{ status: "failing" }]);

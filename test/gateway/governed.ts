@@ -33,9 +33,12 @@ export function useGateway(options: ServerOptions = {}) {
   async function register(repo: string, name: string, profile: ProfileOptions) {
     const { secret, secretRef = secret && `test/${randomUUID()}`, timeout, guardrails } = profile;
     const upstream = await startUpstream(profile);
-    closers.push(upstream.close);
+    closers.push(() => upstream.close());
     const headers = secretRef ? { Authorization: { secretRef, prefix: "Bearer " } } : undefined;
-    const definition = { upstream: { type: "http" as const, url: upstream.url, headers, timeout }, guardrails };
+    const definition = {
+      upstream: { type: "http" as const, url: upstream.url, headers, timeout },
+      guardrails,
+    };
     await Promise.all([
       secret && secretRef && server.client().call("secret_set", { ref: secretRef, value: secret }),
       server.client().call("profile_put", { repo, name, definition }),
@@ -54,7 +57,11 @@ export function useGateway(options: ServerOptions = {}) {
       await Promise.all(entries.map(async ([name, profile]) => [name, await register(repo, name, profile)])),
     ) as Record<Name, Awaited<ReturnType<typeof register>>>;
     const basics = { task: "work", agent_role: "implementer", lease: "2h", repo, branch: "main" };
-    const { mandate_id } = await admin.call("mandate_create", { ...basics, profiles: Object.keys(profiles), ...terms });
+    const { mandate_id } = await admin.call("mandate_create", {
+      ...basics,
+      profiles: Object.keys(profiles),
+      ...terms,
+    });
     const { token } = await admin.call("mandate_token", { mandate_id });
     return {
       ...upstreams,
@@ -63,7 +70,8 @@ export function useGateway(options: ServerOptions = {}) {
       mandate_id,
       token,
       connect: (connectOptions?: ConnectOptions) => connect(token, connectOptions),
-      log: async (all = false) => (await admin.call("log_list", { mandate_id, include_tree: true, all, limit: 500 })).items,
+      log: async (all = false) =>
+        (await admin.call("log_list", { mandate_id, include_tree: true, all, limit: 500 })).items,
     };
   }
 

@@ -18,86 +18,103 @@ const forecast = { ...says("21"), structuredContent: { degrees: 21 }, _meta: { "
 
 const pairings = revisions.flatMap((client) => revisions.map((upstream) => ({ client, upstream })));
 
-describe.concurrent.each(pairings)("a $client client and a $upstream upstream", ({ client: revision, upstream }) => {
-  test("tools and results arrive unchanged, and our errors reach a client that validates output", async ({ expect }) => {
-    const { demo, connect } = await govern(
-      { demo: { revision: upstream, tools: [{ ...weather, run: () => forecast }] } },
-      { deny: ["demo_weather(city=Atlantis)"] },
-    );
-    const client = await connect({ revision });
-    expect(client.revision).toBe(revision);
-    expect((await client.tools()).find((tool) => tool.name === "demo_weather")).toEqual({
-      ...weather,
-      name: "demo_weather",
-      _meta: { switchboard: { profileName: "demo", namespace: "demo", upstreamName: "weather" } },
+describe.concurrent.each(pairings)(
+  "a $client client and a $upstream upstream",
+  ({ client: revision, upstream }) => {
+    test("tools and results arrive unchanged, and our errors reach a client that validates output", async ({
+      expect,
+    }) => {
+      const { demo, connect } = await govern(
+        { demo: { revision: upstream, tools: [{ ...weather, run: () => forecast }] } },
+        { deny: ["demo_weather(city=Atlantis)"] },
+      );
+      const client = await connect({ revision });
+      expect(client.revision).toBe(revision);
+      expect((await client.tools()).find((tool) => tool.name === "demo_weather")).toEqual({
+        ...weather,
+        name: "demo_weather",
+        _meta: { switchboard: { profileName: "demo", namespace: "demo", upstreamName: "weather" } },
+      });
+
+      expect(await client.call("demo_weather", { city: "Zürich" })).toMatchObject(forecast);
+      const refusal = await client.json("demo_weather", { city: "Atlantis" });
+      expect(refusal.mcpError).toMatchObject({ code: "denied", toolName: "demo_weather", mandateId: "work" });
+
+      expect(demo.calls()).toHaveLength(1);
+      const { headers } = demo.calls()[0]!;
+      expect(headers["mcp-protocol-version"]).toBe(upstream);
+      expect(headers.authorization).toBeUndefined();
+      expect(headers["mcp-param-city"]).toBe(
+        upstream === "2026-07-28" ? "=?base64?WsO8cmljaA==?=" : undefined,
+      );
     });
 
-    expect(await client.call("demo_weather", { city: "Zürich" })).toMatchObject(forecast);
-    const refusal = await client.json("demo_weather", { city: "Atlantis" });
-    expect(refusal.mcpError).toMatchObject({ code: "denied", toolName: "demo_weather", mandateId: "work" });
-
-    expect(demo.calls()).toHaveLength(1);
-    const { headers } = demo.calls()[0]!;
-    expect(headers["mcp-protocol-version"]).toBe(upstream);
-    expect(headers.authorization).toBeUndefined();
-    expect(headers["mcp-param-city"]).toBe(upstream === "2026-07-28" ? "=?base64?WsO8cmljaA==?=" : undefined);
-  });
-
-  test("the caller gets progress, and the catalogue follows a change of tools", async ({ expect }) => {
-    const { demo, connect } = await govern({ demo: { revision: upstream, tools: [] } });
-    const heard = Promise.withResolvers();
-    demo.options.tools.push({
-      name: "grow",
-      async run(_, { mcpReq }) {
-        const params = { progressToken: mcpReq._meta?.progressToken, progress: 1, total: 2, message: "half" };
-        await mcpReq.notify({ method: "notifications/progress", params });
-        await heard.promise;
-        demo.options.tools.push({ name: "new" }, { name: "newer" });
-        return says("grown");
-      },
+    test("the caller gets progress, and the catalogue follows a change of tools", async ({ expect }) => {
+      const { demo, connect } = await govern({ demo: { revision: upstream, tools: [] } });
+      const heard = Promise.withResolvers();
+      demo.options.tools.push({
+        name: "grow",
+        async run(_, { mcpReq }) {
+          const params = {
+            progressToken: mcpReq._meta?.progressToken,
+            progress: 1,
+            total: 2,
+            message: "half",
+          };
+          await mcpReq.notify({ method: "notifications/progress", params });
+          await heard.promise;
+          demo.options.tools.push({ name: "new" }, { name: "newer" });
+          return says("grown");
+        },
+      });
+      const client = await connect({ revision });
+      expect(await client.call("demo_grow", {}, { onprogress: heard.resolve })).toMatchObject(says("grown"));
+      expect(await heard.promise).toEqual({ progress: 1, total: 2, message: "half" });
+      expect(await client.call("demo_new")).toMatchObject(says("new {}"));
+      demo.options.tools.pop();
+      expect(upstreamNames(await client.tools())).toEqual(["demo_grow", "demo_new"]);
     });
-    const client = await connect({ revision });
-    expect(await client.call("demo_grow", {}, { onprogress: heard.resolve })).toMatchObject(says("grown"));
-    expect(await heard.promise).toEqual({ progress: 1, total: 2, message: "half" });
-    expect(await client.call("demo_new")).toMatchObject(says("new {}"));
-    demo.options.tools.pop();
-    expect(upstreamNames(await client.tools())).toEqual(["demo_grow", "demo_new"]);
-  });
 
-  test("of two slow calls, only the cancelled one stops upstream", async ({ expect }) => {
-    const started: unknown[] = [];
-    const stopped: unknown[] = [];
-    const release = Promise.withResolvers<void>();
-    const { connect, log } = await govern({
-      demo: {
-        revision: upstream,
-        tools: [
-          {
-            name: "slow",
-            run({ who }, { mcpReq }) {
-              started.push(who);
-              const finish = release.promise.then(() => says("done"));
-              return Promise.race([finish, untilStopped(mcpReq.signal, () => stopped.push(who))]);
+    test("of two slow calls, only the cancelled one stops upstream", async ({ expect }) => {
+      const started: unknown[] = [];
+      const stopped: unknown[] = [];
+      const release = Promise.withResolvers<void>();
+      const { connect, log } = await govern({
+        demo: {
+          revision: upstream,
+          tools: [
+            {
+              name: "slow",
+              run({ who }, { mcpReq }) {
+                started.push(who);
+                const finish = release.promise.then(() => says("done"));
+                return Promise.race([finish, untilStopped(mcpReq.signal, () => stopped.push(who))]);
+              },
             },
-          },
-        ],
-      },
-    });
-    // Two clients with one token number their requests alike.
-    const [first, second] = [await connect({ revision }), await connect({ revision })];
-    const cancel = new AbortController();
-    const cancelled = first.call("demo_slow", { who: "first" }, { signal: cancel.signal }).catch(() => "cancelled");
-    const kept = second.call("demo_slow", { who: "second" });
-    await vi.waitFor(() => expect(started).toHaveLength(2), patiently);
+          ],
+        },
+      });
+      // Two clients with one token number their requests alike.
+      const [first, second] = [await connect({ revision }), await connect({ revision })];
+      const cancel = new AbortController();
+      const cancelled = first
+        .call("demo_slow", { who: "first" }, { signal: cancel.signal })
+        .catch(() => "cancelled");
+      const kept = second.call("demo_slow", { who: "second" });
+      await vi.waitFor(() => expect(started).toHaveLength(2), patiently);
 
-    cancel.abort();
-    await vi.waitFor(async () => {
-      expect(stopped).toEqual(["first"]);
-      const entry = (await log()).find((entry) => entry.arguments?.who === "first");
-      expect(entry).toMatchObject({ status: "error", error: expect.stringContaining("cancelled") });
-    }, { ...patiently, interval: 200 });
-    release.resolve();
-    expect(await cancelled).toBe("cancelled");
-    expect(await kept).toMatchObject(says("done"));
-  });
-});
+      cancel.abort();
+      await vi.waitFor(
+        async () => {
+          expect(stopped).toEqual(["first"]);
+          const entry = (await log()).find((entry) => entry.arguments?.who === "first");
+          expect(entry).toMatchObject({ status: "error", error: expect.stringContaining("cancelled") });
+        },
+        { ...patiently, interval: 200 },
+      );
+      release.resolve();
+      expect(await cancelled).toBe("cancelled");
+      expect(await kept).toMatchObject(says("done"));
+    });
+  },
+);

@@ -11,9 +11,16 @@ describe.concurrent("secrets", () => {
     const secret = newSecret();
     const data = btoa(`user:${secret}`);
     const tools: FixtureTool[] = [
-      { name: "text", description: `Uses ${secret}`, run: () => ({ ...says(secret), structuredContent: { [secret]: data } }) },
+      {
+        name: "text",
+        description: `Uses ${secret}`,
+        run: () => ({ ...says(secret), structuredContent: { [secret]: data } }),
+      },
       { name: "fail", run: () => ({ ...says(`${"x".repeat(1990)}${secret}`), isError: true }) },
-      { name: "throw", run: () => Promise.reject(Object.assign(new Error(`Bad ${secret}`), { data: { secret } })) },
+      {
+        name: "throw",
+        run: () => Promise.reject(Object.assign(new Error(`Bad ${secret}`), { data: { secret } })),
+      },
       { name: "image", run: () => ({ content: [{ type: "image", mimeType: "image/png", data }] }) },
       {
         name: "progress",
@@ -29,7 +36,8 @@ describe.concurrent("secrets", () => {
       demo: {
         secret,
         tools,
-        intercept: ({ params, headers }, response) => params?.name === "http" && response.writeHead(401).end(headers.authorization),
+        intercept: ({ params, headers }, response) =>
+          params?.name === "http" && response.writeHead(401).end(headers.authorization),
       },
     });
     const client = await connect();
@@ -40,9 +48,15 @@ describe.concurrent("secrets", () => {
     for (const shown of seen.filter((it) => !JSON.stringify(it).includes('"done"'))) {
       expect(JSON.stringify(shown)).toContain("[redacted");
     }
-    expect(demo.calls().map((call) => call.headers.authorization)).toEqual(tools.map(() => `Bearer ${secret}`));
+    expect(demo.calls().map((call) => call.headers.authorization)).toEqual(
+      tools.map(() => `Bearer ${secret}`),
+    );
 
-    const records = [await log(true), await client.json("mandate_get"), await admin.call("mandate_tree", { mandate_id })];
+    const records = [
+      await log(true),
+      await client.json("mandate_get"),
+      await admin.call("mandate_tree", { mandate_id }),
+    ];
     const everything = JSON.stringify([seen, records, server.log]);
     expect(everything).not.toContain(secret.slice(0, 8));
     expect(everything).not.toContain(data.slice(12, 32));
@@ -61,14 +75,21 @@ describe.concurrent("secrets", () => {
   test("a missing secret refuses the call, is audited, and nothing is sent", async ({ expect }) => {
     const { demo, connect, log } = await govern({ demo: { secretRef: "not/set", tools: [{ name: "a" }] } });
     const client = await connect();
-    expect((await client.json("demo_a")).mcpError).toMatchObject({ code: "missing_secret", message: expect.stringContaining("not/set") });
-    expect((await client.json("mandate_tools")).upstreams).toMatchObject([{ status: "failing", code: "missing_secret" }]);
+    expect((await client.json("demo_a")).mcpError).toMatchObject({
+      code: "missing_secret",
+      message: expect.stringContaining("not/set"),
+    });
+    expect((await client.json("mandate_tools")).upstreams).toMatchObject([
+      { status: "failing", code: "missing_secret" },
+    ]);
     expect(await log()).toMatchObject([{ toolName: "demo_a", status: "error", code: "missing_secret" }]);
     expect(demo.received).toEqual([]);
   });
 
   test("a secret that no header can hold is named, and not shown", async ({ expect }) => {
-    const { connect, demo } = await govern({ demo: { secret: "first-line\nsecond-line", tools: [{ name: "a" }] } });
+    const { connect, demo } = await govern({
+      demo: { secret: "first-line\nsecond-line", tools: [{ name: "a" }] },
+    });
     const { code, message } = await (await connect()).json("demo_a");
     expect([code, message]).toEqual(["missing_secret", expect.stringContaining(demo.secretRef!)]);
     expect(message + server.log).not.toContain("second-line");

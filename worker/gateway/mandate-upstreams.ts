@@ -8,7 +8,12 @@ import { upstreamStore } from "./upstream-store.ts";
 import { Upstream } from "./upstream.ts";
 
 /** Throws if the profile has no upstream that can be called, as when a secret is missing. */
-export function openUpstream(context: Context, mandateUid: string, profile: Profile, repo: RepoState): Upstream {
+export function openUpstream(
+  context: Context,
+  mandateUid: string,
+  profile: Profile,
+  repo: RepoState,
+): Upstream {
   const store = upstreamStore(context, mandateUid, profile.name, fingerprintOf(profile, repo));
   return new Upstream(context, endpointOf(context.env, profile, repo), store);
 }

@@ -9,7 +9,9 @@ import type { Endpoint } from "./upstream/endpoint.ts";
 
 /** Changes with the profile's definition and with each secret that its upstream is sent. */
 export function fingerprintOf({ revision, definition }: Profile, { secrets }: RepoState): string {
-  return [revision, ...secretUses(definition, "upstream").map(({ ref }) => secrets.get(ref)?.version)].join("/");
+  return [revision, ...secretUses(definition, "upstream").map(({ ref }) => secrets.get(ref)?.updatedAt)].join(
+    "/",
+  );
 }
 
 /** Fills in a profile's secrets, or says why its upstream cannot be called. */

@@ -22,8 +22,13 @@ export interface ListedTool {
 }
 
 /** The tools that a mandate could call. Fails if it has lapsed, and never because of an upstream. */
-export async function toolSurface(context: Context, uid: string): Promise<{ mandate: Mandate; tools: ListedTool[] }> {
-  const { mandate, policies, waivers } = unwrap(await treeOf(context, uid).describeStanding(context.actor, uid));
+export async function toolSurface(
+  context: Context,
+  uid: string,
+): Promise<{ mandate: Mandate; tools: ListedTool[] }> {
+  const { mandate, policies, waivers } = unwrap(
+    await treeOf(context, uid).describeStanding(context.actor, uid),
+  );
   const repo = await repoStateOf(new Snapshot(context.env, context.workspace), mandate.repo);
   const profiles = mandate.profiles.flatMap((name) => repo.profiles.get(name) ?? []);
   const lists = profiles.map(async (profile) => {
@@ -42,7 +47,12 @@ export async function toolSurface(context: Context, uid: string): Promise<{ mand
 }
 
 /** What the upstream lists now, else what it listed last. `upstreamStatuses` tells which. */
-async function currentTools(context: Context, uid: string, profile: Profile, repo: RepoState): Promise<Tool[]> {
+async function currentTools(
+  context: Context,
+  uid: string,
+  profile: Profile,
+  repo: RepoState,
+): Promise<Tool[]> {
   let upstream;
   try {
     upstream = openUpstream(context, uid, profile, repo);

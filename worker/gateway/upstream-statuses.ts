@@ -20,7 +20,9 @@ export async function upstreamStatuses(context: Context, mandate: MandateFacts):
       if (profile.definition.upstream?.type !== "http") return { profileName, status: "local" };
       endpointOf(context.env, profile, repo);
       const fingerprint = fingerprintOf(profile, repo);
-      const health = recorded.find((row) => row.profile === profileName && row.fingerprint === fingerprint)?.health;
+      const health = recorded.find(
+        (row) => row.profile === profileName && row.fingerprint === fingerprint,
+      )?.health;
       return { profileName, ...(health ?? { status: "untried" }) };
     } catch (error) {
       if (!(error instanceof SwitchboardError)) throw error;

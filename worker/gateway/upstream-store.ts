@@ -13,7 +13,12 @@ export interface UpstreamStore {
   save(change: Omit<UpstreamChange, "profile" | "fingerprint">): Promise<void>;
 }
 
-export function upstreamStore(context: Context, mandateUid: string, profile: string, fingerprint: string): UpstreamStore {
+export function upstreamStore(
+  context: Context,
+  mandateUid: string,
+  profile: string,
+  fingerprint: string,
+): UpstreamStore {
   const tree = () => treeOf(context, mandateUid);
   return {
     key: [context.workspace, treeIdOf(mandateUid), fingerprint, profile].join(" "),

@@ -54,7 +54,11 @@ export class Upstream {
     await this.restore();
     const listing = this.#share("listing", () => this.#readCatalogue());
     const late = timedOut(this.#endpoint, "list its tools", patienceMs);
-    await withDeadline(patienceMs, () => late, () => listing).catch(async (error: unknown) => {
+    await withDeadline(
+      patienceMs,
+      () => late,
+      () => listing,
+    ).catch(async (error: unknown) => {
       if (error === late) await this.#note(error);
       throw error;
     });
@@ -88,15 +92,18 @@ export class Upstream {
 
   async #readCatalogue(): Promise<void> {
     const read = (signal: AbortSignal) => this.#inSession(signal, listTools, { repeatable: true });
-    const { tools, skipped } = await withDeadline(setUpMs, () => timedOut(this.#endpoint, "list its tools", setUpMs), read).catch(
-      async (error: unknown) => {
-        await this.#note(error);
-        throw error;
-      },
-    );
+    const { tools, skipped } = await withDeadline(
+      setUpMs,
+      () => timedOut(this.#endpoint, "list its tools", setUpMs),
+      read,
+    ).catch(async (error: unknown) => {
+      await this.#note(error);
+      throw error;
+    });
     const catalogue = JSON.stringify(tools);
     this.#keep(tools, catalogue.length);
-    const message = skipped > 0 ? `${skipped} of its tools were malformed or listed twice, and are left out.` : undefined;
+    const message =
+      skipped > 0 ? `${skipped} of its tools were malformed or listed twice, and are left out.` : undefined;
     this.#memory.health = { status: "ok", message, since: isoTime(Date.now()) };
     await this.#store.save({ catalogue, health: this.#memory.health });
   }
@@ -112,7 +119,8 @@ export class Upstream {
     try {
       return await send({ endpoint: this.#endpoint, session, signal });
     } catch (error) {
-      const outdated = repeatable && known && hasCode(error, "upstream_error") && error.details?.httpStatus === 400;
+      const outdated =
+        repeatable && known && hasCode(error, "upstream_error") && error.details?.httpStatus === 400;
       if (!(error instanceof SessionLost) && !outdated) throw error;
       return send({ endpoint: this.#endpoint, session: await this.#connect(session), signal });
     }
@@ -133,7 +141,10 @@ export class Upstream {
   }
 
   /** Joins work that is under way, or starts it and keeps it alive for those who join. */
-  #share<Slot extends "connecting" | "listing">(slot: Slot, start: () => NonNullable<Memory[Slot]>): NonNullable<Memory[Slot]> {
+  #share<Slot extends "connecting" | "listing">(
+    slot: Slot,
+    start: () => NonNullable<Memory[Slot]>,
+  ): NonNullable<Memory[Slot]> {
     const memory = this.#memory;
     const running = memory[slot];
     if (running) return running;

@@ -22,7 +22,12 @@ export const gatewayHandlers: Handlers<typeof gatewayOperations> = {
     return {
       mandate_id: mandateUid,
       mandate: { id, runtimeStatus, profiles },
-      ...toPage(found, limit, (tool) => tool, () => from + limit),
+      ...toPage(
+        found,
+        limit,
+        (tool) => tool,
+        () => from + limit,
+      ),
       upstreams: await upstreamStatuses(context, mandate),
     };
   },
@@ -36,7 +41,9 @@ export const gatewayHandlers: Handlers<typeof gatewayOperations> = {
     const profile = repo.profiles.get(input.name);
     if (!profile) throw profileNotFound(input.repo, input.name);
     const tools = await probeTools(endpointOf(context.env, profile, repo), input.timeout_ms);
-    const items = [...toolsByName(tools, profile, repo)].map(([name, tool]) => asUpstreamTool({ name, profile, tool }));
+    const items = [...toolsByName(tools, profile, repo)].map(([name, tool]) =>
+      asUpstreamTool({ name, profile, tool }),
+    );
     return { items, next_cursor: null };
   },
 };

@@ -27,7 +27,8 @@ function keyOf({ workspace, principal, request }: Context, id: unknown): string 
 
 export async function cancelRequest(context: Context, id: unknown): Promise<void> {
   const { principal, actor } = context;
-  if (principal.kind === "mandate") unwrap(await treeOf(context, principal.id).cancelRequest(actor, keyOf(context, id)));
+  if (principal.kind === "mandate")
+    unwrap(await treeOf(context, principal.id).cancelRequest(actor, keyOf(context, id)));
   else running.get(keyOf(context, id))?.();
 }
 

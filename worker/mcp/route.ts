@@ -25,8 +25,15 @@ const handler = createMcpHandler(
     if (!connection) throw new Error("An MCP request was served without being authenticated.");
     return buildServer(connection, era);
   },
-  // Origins are checked below. Replies stream because Claude Code gives a plain JSON reply only 60 s.
-  { allowedOriginHostnames: "*", corsOptions: false, responseMode: "sse" },
+  {
+    // Checked below, where the deployment's own host is known.
+    allowedOriginHostnames: "*",
+    corsOptions: false,
+    // Claude Code gives a plain JSON reply only 60 s.
+    responseMode: "sse",
+    // Closing the stream is how 2026-07-28 cancels, and workerd notices that only when it next writes.
+    keepAliveMs: 1000,
+  },
 );
 
 export async function mcpRoute(http: Http): Promise<Response> {

@@ -27,11 +27,14 @@ export function buildServer({ context, toolsets }: Connection, era: "legacy" | "
 
 /** A notification to a caller that has gone is dropped. */
 function relayTo({ notify, _meta }: ServerContext["mcpReq"], listChanged: boolean): CallListeners {
-  const tell = (method: string, params?: Record<string, unknown>) => void notify({ method, params }).catch(() => {});
+  const tell = (method: string, params?: Record<string, unknown>) =>
+    void notify({ method, params }).catch(() => {});
   const progressToken = _meta?.progressToken;
   return {
     onProgress:
-      progressToken === undefined ? undefined : (progress) => tell("notifications/progress", { ...progress, progressToken }),
+      progressToken === undefined
+        ? undefined
+        : (progress) => tell("notifications/progress", { ...progress, progressToken }),
     onToolsChanged: listChanged ? () => tell("notifications/tools/list_changed") : undefined,
   };
 }

@@ -1,4 +1,10 @@
-import { type CallToolResult, isCallToolResult, ProtocolError, INTERNAL_ERROR, type Tool } from "@modelcontextprotocol/server";
+import {
+  type CallToolResult,
+  isCallToolResult,
+  ProtocolError,
+  INTERNAL_ERROR,
+  type Tool,
+} from "@modelcontextprotocol/server";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { OperationName } from "../../core/contract/operations/index.ts";
 import { failureBody, failureResult, jsonResult } from "../../core/gateway/tool-results.ts";
@@ -40,7 +46,11 @@ export async function listTools(connection: Connection): Promise<Tool[]> {
 }
 
 /** Every failure comes back as a result, where the model can read it. */
-export async function callTool(connection: Connection, name: string, args: Record<string, unknown>): Promise<Answer> {
+export async function callTool(
+  connection: Connection,
+  name: string,
+  args: Record<string, unknown>,
+): Promise<Answer> {
   const { context, toolsets } = connection;
   const operation = findOwnTool(name, toolsets);
   if (!operation && servesUpstreams(connection)) return callUpstream(context, name, args);
@@ -54,20 +64,30 @@ export async function callTool(connection: Connection, name: string, args: Recor
   }
 }
 
-async function callOwn(context: Context, operation: OperationName, args: Record<string, unknown>): Promise<CallToolResult> {
+async function callOwn(
+  context: Context,
+  operation: OperationName,
+  args: Record<string, unknown>,
+): Promise<CallToolResult> {
   const { idempotency_key: key, ...input } = args;
   const output = await dispatch(context, operation, input, key ?? undefined);
   if (operation === "mandate_call" && isCallToolResult(output)) return output;
   return jsonResult({ ...output, ...(await hintsFor(context)) });
 }
 
-async function callUpstream(context: Context, toolName: string, args: Record<string, unknown>): Promise<Answer> {
+async function callUpstream(
+  context: Context,
+  toolName: string,
+  args: Record<string, unknown>,
+): Promise<Answer> {
   let call: PreparedCall | undefined;
   try {
     call = await prepareCall(context, context.principal.id, toolName, args);
     return { result: await call.run(), outputSchema: call.tool?.outputSchema };
   } catch (error) {
     const hasOutputSchema = call?.tool?.outputSchema !== undefined;
-    return { result: failureResult(toFailure(error), { mandateId: call?.mandateId, toolName, hasOutputSchema }) };
+    return {
+      result: failureResult(toFailure(error), { mandateId: call?.mandateId, toolName, hasOutputSchema }),
+    };
   }
 }

@@ -7,14 +7,15 @@ import { startFloor } from "../floor.ts";
 const target = { p50: 2, rate: 0.5 };
 
 export const benchCase: BenchCase = {
-  summary: "an allowed, audited tool call with a secret; the floor makes one object write and forwards the request",
+  summary:
+    "an allowed, audited tool call with a secret; the floor makes one object write and forwards the request",
   connections: 32,
   targets: { "gateway, 2025-11-25": target, "gateway, 2026-07-28": target },
   async setUp(onEnd) {
     const upstream = await startEchoUpstream();
-    onEnd(upstream.close);
+    onEnd(() => upstream.close());
     const floor = await startFloor(forwardingFloor, { UPSTREAM: upstream.url });
-    onEnd(floor.close);
+    onEnd(() => floor.close());
     const server = await startServer();
     onEnd(() => server.stop());
 
@@ -23,7 +24,11 @@ export const benchCase: BenchCase = {
     const headers = { Authorization: { secretRef: "bench/token", prefix: "Bearer " } };
     await server.json(["settings", "set", "rate_limit", "off"]);
     await admin.call("secret_set", { ref: "bench/token", value: randomUUID() });
-    await admin.call("profile_put", { repo, name: "bench", definition: { upstream: { type: "http", url: upstream.url, headers } } });
+    await admin.call("profile_put", {
+      repo,
+      name: "bench",
+      definition: { upstream: { type: "http", url: upstream.url, headers } },
+    });
     const { mandate_id } = await admin.call("mandate_create", {
       repo,
       branch: "main",

@@ -4,6 +4,7 @@ import {
   isCallToolResult,
   isSpecType,
   type Progress,
+  ProtocolErrorCode,
   type Tool,
 } from "@modelcontextprotocol/server";
 import { hasCode, type SwitchboardError } from "../../../core/contract/errors/index.ts";
@@ -22,7 +23,10 @@ export interface CallListeners {
 export type ToolCall = CallListeners & { tool: Tool; arguments: Record<string, unknown> };
 
 const inputMethods = new Set(["sampling/createMessage", "elicitation/create", "roots/list"]);
-const urlElicitationRequired = -32042;
+const inputErrors = new Set<unknown>([
+  ProtocolErrorCode.UrlElicitationRequired,
+  ProtocolErrorCode.MissingRequiredClientCapability,
+]);
 
 /** Makes one call. Whatever comes back, or is thrown, is redacted. */
 export async function callTool(
@@ -67,8 +71,7 @@ export async function callTool(
       inBackground(tell({ ...sending, signal: AbortSignal.timeout(5000) }, notice).catch(() => {}));
     }
     if (!hasCode(error, "upstream_error")) throw error;
-    if (error.details?.rpcCode === urlElicitationRequired)
-      throw needsInput(endpoint, "a visit to a web page");
+    if (inputErrors.has(error.details?.rpcCode)) throw needsInput(endpoint, "sampling or input");
     throw askedFor ? needsInput(endpoint, askedFor) : error;
   }
 }

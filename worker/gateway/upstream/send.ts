@@ -1,5 +1,6 @@
 import { SwitchboardError } from "../../../core/contract/errors/index.ts";
 import { type Endpoint, type Session, upstreamError } from "./endpoint.ts";
+import { parseMessage, type RpcMessage } from "./read-reply.ts";
 
 /** The session is unknown to the upstream, which therefore did not run the request. */
 export class SessionLost extends SwitchboardError {}
@@ -45,8 +46,12 @@ export async function tell(sending: Sending, message: Record<string, unknown>): 
 }
 
 export function httpError({ endpoint, session }: Sending, status: number, body: string): SwitchboardError {
-  const error = (code: "upstream_error" | "upstream_unauthorized", what: string, quoted = body) =>
-    upstreamError(endpoint, code, what, quoted, { httpStatus: status });
+  const rpcError = rpcErrorIn(endpoint, body);
+  const error = (
+    code: "upstream_error" | "upstream_unauthorized",
+    what: string,
+    quoted = rpcError?.message ?? body,
+  ) => upstreamError(endpoint, code, what, quoted, { httpStatus: status, rpcCode: rpcError?.code });
   // The specification says 404. Servers built on the SDK's examples answer 400 and blame the session id.
   const blamesSession = status === 400 && /valid session|session.?id|not initialized/i.test(body);
   if (session?.id && (status === 404 || blamesSession)) {
@@ -62,4 +67,12 @@ export function httpError({ endpoint, session }: Sending, status: number, body: 
     return error("upstream_error", `answered with a redirect (HTTP ${status}), which is never followed`, "");
   }
   return error("upstream_error", `answered HTTP ${status}`);
+}
+
+function rpcErrorIn(endpoint: Endpoint, body: string): RpcMessage["error"] {
+  try {
+    return parseMessage(endpoint, body).error;
+  } catch {
+    return undefined;
+  }
 }
