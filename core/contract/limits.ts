@@ -26,6 +26,7 @@ export const limits = {
   nodes_per_harness: 500,
   edges_per_harness: 2000,
   roles_per_harness: 100,
+  policies_per_harness: 100,
   definition_bytes: 768 * KiB,
   flow_nodes_per_step: 100,
   council_seats: 50,

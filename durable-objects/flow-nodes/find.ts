@@ -1,4 +1,5 @@
 import { and, eq, inArray, sql } from "drizzle-orm";
+import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { parseId } from "../../core/contract/ids.ts";
 import { type FlowNodeRef, flowNodePrefix } from "../../core/contract/records/flow-node.ts";
@@ -8,16 +9,18 @@ import { flowNodes } from "./d1-tables.ts";
 
 export type FoundFlowNode = FlowNodeRef & { runId: string | null };
 
+export function columnNaming(idOrKey: string): SQLiteColumn {
+  return parseId(idOrKey)?.prefix === flowNodePrefix ? flowNodes.id : flowNodes.foldedKey;
+}
+
 /** Maps each id or key, as it was given, to its node. One that names no node is absent. */
 export async function lookUpFlowNodes(
   db: D1,
   workspace: string,
   idsOrKeys: readonly string[],
 ): Promise<Map<string, FoundFlowNode>> {
-  const { id, key, foldedKey, title, runId } = flowNodes;
-  const byColumn = Map.groupBy(idsOrKeys, (given) =>
-    parseId(given)?.prefix === flowNodePrefix ? id : foldedKey,
-  );
+  const { id, key, title, runId } = flowNodes;
+  const byColumn = Map.groupBy(idsOrKeys, columnNaming);
   const found = new Map<string, FoundFlowNode>();
   for (const [column, names] of byColumn) {
     // One JSON parameter carries the list, as D1 binds at most 100.

@@ -1,4 +1,4 @@
-import { type SQL, and, eq } from "drizzle-orm";
+import { type SQL, and, desc, eq } from "drizzle-orm";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { parseId } from "../../core/contract/ids.ts";
 import type { HarnessDefinition } from "../../core/contract/records/harness-definition.ts";
@@ -15,6 +15,8 @@ export type VersionRow = typeof harnessVersions.$inferSelect;
 export interface VersionChoice {
   harness_id?: string;
   harness_version_id?: string;
+  /** With `harness_id`: the version of that number instead. */
+  version?: number;
 }
 
 export interface PublishedVersion {
@@ -53,28 +55,37 @@ export async function requireVersion(db: D1, workspace: string, id: string): Pro
   return row;
 }
 
+/** Without a number, the highest. */
+async function requireNumbered(db: D1, harness: HarnessRow, number: number | undefined): Promise<VersionRow> {
+  const { workspace, harnessId, version } = harnessVersions;
+  const numbered = number === undefined ? undefined : eq(version, number);
+  const row = await db
+    .select()
+    .from(harnessVersions)
+    .where(and(eq(workspace, harness.workspace), eq(harnessId, harness.id), numbered))
+    .orderBy(desc(version))
+    .limit(1)
+    .get();
+  if (row) return row;
+  throw new SwitchboardError("harness.version_not_found", `${harness.name} has no version ${number ?? "yet"}.`);
+}
+
+/** A harness that has published nothing gives its newest draft. */
 export async function chooseVersion(
   db: D1,
   workspace: string,
-  { harness_id, harness_version_id }: VersionChoice,
+  { harness_id, harness_version_id: id, version: number }: VersionChoice,
 ): Promise<{ harness: HarnessRow; version: VersionRow }> {
-  const given =
-    harness_version_id === undefined ? undefined : await requireVersion(db, workspace, harness_version_id);
+  const given = id === undefined ? undefined : await requireVersion(db, workspace, id);
   const named = harness_id ?? given?.harnessId;
-  if (named === undefined)
-    throw new SwitchboardError("invalid_input", "Give harness_id or harness_version_id.");
+  if (named === undefined) throw new SwitchboardError("invalid_input", "Give harness_id or harness_version_id.");
   const harness = await requireHarness(db, workspace, named);
-  if (given && given.harnessId !== harness.id) {
-    throw new SwitchboardError(
-      "harness.version_not_found",
-      `${given.id} is not a version of ${harness.name}.`,
-    );
+  if (given && (given.harnessId !== harness.id || given.version !== (number ?? given.version))) {
+    const message = `${given.id} is not ${number ? `version ${number}` : "a version"} of ${harness.name}.`;
+    throw new SwitchboardError("harness.version_not_found", message);
   }
-  if (given) return { harness, version: given };
-  if (!harness.publishedVersionId) {
-    throw new SwitchboardError("harness.not_published", `${harness.name} has no published version.`);
-  }
-  return { harness, version: await requireVersion(db, workspace, harness.publishedVersionId) };
+  const version = given ?? (await requireNumbered(db, harness, number ?? harness.publishedVersion ?? undefined));
+  return { harness, version };
 }
 
 /** What a new run is pinned to. */

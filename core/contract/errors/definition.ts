@@ -12,7 +12,6 @@ export const definitionErrors = {
     message: "The version has no such role, node, edge or policy.",
     nextActions: ["Call harness_get_version, which shows every part with its id."],
   },
-  "harness.part_in_use": { status: 409, message: "Another part of the draft refers to this one." },
   "harness.immutable": {
     status: 409,
     message: "A published version cannot be changed.",
@@ -34,8 +33,8 @@ export const definitionErrors = {
   "policy.not_enforced": {
     status: 200,
     message:
-      "The policy is stored and not enforced. Only `tools` policies are, and only for work.* and council.* " +
-      "calls: nothing here constrains an agent's shell, files or other services.",
+      "Only `tools` policies are enforced, and only for work.* and council.* calls: " +
+ "nothing here constrains an agent's shell, files or other services.",
   },
   "flow_node.not_found": {
     status: 404,

@@ -70,7 +70,7 @@ export const harnessDefinition = z.strictObject({
   output_schema: userSchema.optional(),
   default_budget: budget.optional(),
   context_policy: contextPolicy.optional(),
-  policies: z.array(harnessPolicy).max(100).default([]),
+  policies: z.array(harnessPolicy).max(limits.policies_per_harness).default([]),
   roles: z.array(harnessRole).max(limits.roles_per_harness).default([]),
   nodes: z.array(workflowNode).max(limits.nodes_per_harness).default([]),
   edges: z.array(workflowEdge).max(limits.edges_per_harness).default([]),

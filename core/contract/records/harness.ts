@@ -57,7 +57,10 @@ export const versionContent = harnessDefinition.extend({
 });
 export type VersionContent = z.infer<typeof versionContent>;
 
-/** A harness as a file, and as the input of `harness_apply`. */
+export const versionSettings = harnessDefinition.omit({ policies: true, roles: true, nodes: true, edges: true });
+export type VersionSettings = z.infer<typeof versionSettings>;
+
+/** A harness as a YAML or JSON file. */
 export const harnessFile = z.strictObject({
   $schema: z.string().optional().describe("For editors."),
   ...harnessFields,
