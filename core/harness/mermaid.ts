@@ -36,7 +36,9 @@ function describeCondition(condition: Condition, nested = false): string {
 
 function describeNode(node: WorkflowNode, nodes: readonly WorkflowNode[]): string {
   if (node.type === "loop") return `loop, at most ${node.config.max_iterations} times`;
-  const seats = isCouncilNode(node) ? seatsOf(node, nodes) : ["role_key" in node.config ? node.config.role_key : undefined];
+  const seats = isCouncilNode(node)
+    ? seatsOf(node, nodes)
+    : ["role_key" in node.config ? node.config.role_key : undefined];
   const roles = [...new Set(seats)].filter(Boolean).join(", ");
   return `${node.type}${roles && ` by ${roles}`}${seats.length > 1 ? `, ${seats.length} seats` : ""}`;
 }

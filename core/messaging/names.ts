@@ -1,6 +1,8 @@
+import { foldText } from "../fold-text.ts";
+
 /** Names that differ only in case, or in how Unicode spells a letter, are the same name. */
 export function nameKey(name: string): string {
-  return name.normalize("NFKC").toLowerCase();
+  return foldText(name);
 }
 
 export function dmName(one: string, other: string): string {

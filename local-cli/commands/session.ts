@@ -1,3 +1,12 @@
 import type { Command } from "commander";
+import { action } from "../action.ts";
 
-export function registerSessionCommands(_program: Command): void {}
+export function registerSessionCommands(program: Command): void {
+  program.commandsGroup("The control plane:");
+  program
+    .command("open [path]")
+    .description("sign in to the web app with a one-time link")
+    .option("--print", "print the link instead of opening a browser")
+    .option("--workspace <name>", "the workspace whose owner signs in", "default")
+    .action(action(async () => (await import("../session/open.ts")).openCommand));
+}

@@ -3,6 +3,7 @@ import { shellLine } from "../../core/shell-words.ts";
 import type { Context } from "../context.ts";
 import { fields, paragraphs } from "../output/layout.ts";
 import { printJson, printNotice, printText } from "../output/print.ts";
+import { firstSignInLink } from "../session/sign-in-link.ts";
 import { isLoopback } from "./address.ts";
 import { launchRuntime } from "./launch-runtime.ts";
 
@@ -20,7 +21,7 @@ export async function startCommand(context: Context, options: StartOptions): Pro
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, runtime.stop);
 
   const url = await runtime.ready;
-  if (url) announce(context, url, options.host);
+  if (url) await announce(context, url, options.host);
   await runtime.ended;
 }
 
@@ -33,16 +34,20 @@ function outliveTheTerminal(): void {
   }
 }
 
-function announce({ json, configDir }: Context, url: string, host: string): void {
+async function announce({ json, configDir }: Context, url: string, host: string): Promise<void> {
   if (!isLoopback(host)) {
     printNotice(`warning: listening on ${host} over plain HTTP. Beyond a trusted network, put TLS in front.`);
   }
-  if (json) return printJson({ ok: true, url, configDir, pid: process.pid });
+  const signInUrl = await firstSignInLink(configDir, url);
+  if (json) return printJson({ ok: true, url, signInUrl, configDir, pid: process.pid });
   const flagOnly = process.argv.some((word) => word.startsWith("--config-dir"));
   printText(
     paragraphs(
       `Switchboard is running at ${url}`,
       fields({ MCP: `${url}/mcp`, API: `${url}/api/openapi.json`, State: configDir }),
+      signInUrl
+        ? `Sign in with this link, once, within ten minutes. \`switchboard open\` makes another.\n  ${signInUrl}`
+        : "A person signs in by running `switchboard open` in their own terminal.",
       flagOnly && `For other commands: ${shellLine("export", `SWITCHBOARD_CONFIG_DIR=${configDir}`)}`,
       "Run `switchboard status` in a repo to see what is next. Ctrl-C stops the server.",
     ),

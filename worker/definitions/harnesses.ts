@@ -15,10 +15,14 @@ import { chooseVersion, findHarness, requireHarness } from "./store.ts";
 async function requireFreeName(db: D1, workspace: string, name: string): Promise<void> {
   const holder = await findHarness(db, workspace, name);
   if (!holder) return;
-  throw new SwitchboardError("name_taken", `${holder.archived ? "An archived" : "A"} harness is named ${holder.name}.`, {
-    nextActions: [`Call harness_create_version with the harness_id ${holder.id}, or choose another name.`],
-    details: { harness_id: holder.id },
-  });
+  throw new SwitchboardError(
+    "name_taken",
+    `${holder.archived ? "An archived" : "A"} harness is named ${holder.name}.`,
+    {
+      nextActions: [`Call harness_create_version with the harness_id ${holder.id}, or choose another name.`],
+      details: { harness_id: holder.id },
+    },
+  );
 }
 
 export const listHarnesses: Handler<"harness_list"> = async (context, input) => {
@@ -51,7 +55,9 @@ export const getHarness: Handler<"harness_get"> = async ({ env, workspace }, inp
   const rows = await db
     .select(columns)
     .from(harnessVersions)
-    .where(and(eq(columns.workspace, workspace), eq(columns.harnessId, harness.id), lt(columns.version, before)))
+    .where(
+      and(eq(columns.workspace, workspace), eq(columns.harnessId, harness.id), lt(columns.version, before)),
+    )
     .orderBy(desc(columns.version))
     .limit(input.limit + 1);
   return { ...toHarness(harness), ...toPage(rows, input.limit, toVersion, (row) => row.version) };
@@ -80,7 +86,11 @@ export const cloneHarness: Handler<"harness_clone"> = async (context, input) => 
     const source = await chooseVersion(db, context.workspace, input);
     await requireFreeName(db, context.workspace, input.name);
     const { description, type, name } = source.harness;
-    const copy = newHarness(context, { description: description ?? undefined, type: type ?? undefined, ...input }, now);
+    const copy = newHarness(
+      context,
+      { description: description ?? undefined, type: type ?? undefined, ...input },
+      now,
+    );
     const content = withIds(withoutIds(source.version.content), newId);
     const changelog = `Cloned from version ${source.version.version} of ${name}.`;
     const { harness, version } = withDraft(context, copy, { content, changelog }, now);

@@ -15,7 +15,10 @@ import { chooseVersion, findHarness, isVersion, requireVersion } from "./store.t
 export function validateContent(content: VersionContent): Validation {
   const { valid, problems, warnings } = validateDefinition(withoutIds(content));
   const ids = new Map<string | null, string>(content.nodes.map((node) => [node.name, node.node_id]));
-  const identified = (found: DefinitionProblem): DefinitionProblem => ({ ...found, node_id: ids.get(found.node) });
+  const identified = (found: DefinitionProblem): DefinitionProblem => ({
+    ...found,
+    node_id: ids.get(found.node),
+  });
   return { valid, problems: problems.map(identified), warnings: warnings.map(identified) };
 }
 
@@ -39,7 +42,10 @@ export const publishVersion: Handler<"harness_publish"> = (context, input) =>
       event: publication({ harness, version }),
       writes: [
         saveHarness(db, harness),
-        db.update(harnessVersions).set({ publishedAt: version.publishedAt }).where(isVersion(context.workspace, version.id)),
+        db
+          .update(harnessVersions)
+          .set({ publishedAt: version.publishedAt })
+          .where(isVersion(context.workspace, version.id)),
       ],
     };
   });
@@ -59,7 +65,8 @@ export const applyHarness: Handler<"harness_apply"> = async (context, input) => 
     const latest = old?.publishedVersionId && (await requireVersion(db, workspace, old.publishedVersionId));
     if (latest && digestJson(withoutIds(latest.content)) === digest) {
       const result = toHarnessAt(described, latest);
-      if (old.description === description && old.type === type) return { result: { ...result, change: "unchanged" } };
+      if (old.description === description && old.type === type)
+        return { result: { ...result, change: "unchanged" } };
       return {
         result: { ...result, change: "described" },
         event: { type: "harness.updated", subject: old.id, payload: { name: old.name, description, type } },

@@ -67,7 +67,10 @@ async function requireNumbered(db: D1, harness: HarnessRow, number: number | und
     .limit(1)
     .get();
   if (row) return row;
-  throw new SwitchboardError("harness.version_not_found", `${harness.name} has no version ${number ?? "yet"}.`);
+  throw new SwitchboardError(
+    "harness.version_not_found",
+    `${harness.name} has no version ${number ?? "yet"}.`,
+  );
 }
 
 /** A harness that has published nothing gives its newest draft. */
@@ -78,13 +81,15 @@ export async function chooseVersion(
 ): Promise<{ harness: HarnessRow; version: VersionRow }> {
   const given = id === undefined ? undefined : await requireVersion(db, workspace, id);
   const named = harness_id ?? given?.harnessId;
-  if (named === undefined) throw new SwitchboardError("invalid_input", "Give harness_id or harness_version_id.");
+  if (named === undefined)
+    throw new SwitchboardError("invalid_input", "Give harness_id or harness_version_id.");
   const harness = await requireHarness(db, workspace, named);
   if (given && (given.harnessId !== harness.id || given.version !== (number ?? given.version))) {
     const message = `${given.id} is not ${number ? `version ${number}` : "a version"} of ${harness.name}.`;
     throw new SwitchboardError("harness.version_not_found", message);
   }
-  const version = given ?? (await requireNumbered(db, harness, number ?? harness.publishedVersion ?? undefined));
+  const version =
+    given ?? (await requireNumbered(db, harness, number ?? harness.publishedVersion ?? undefined));
   return { harness, version };
 }
 

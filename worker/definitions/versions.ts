@@ -20,7 +20,10 @@ interface InVersion {
 async function requireDraft(db: D1, workspace: string, id: string): Promise<VersionRow> {
   const row = await requireVersion(db, workspace, id);
   if (!row.publishedAt) return row;
-  throw new SwitchboardError("harness.immutable", `Version ${row.version} is published, so it cannot be changed.`);
+  throw new SwitchboardError(
+    "harness.immutable",
+    `Version ${row.version} is published, so it cannot be changed.`,
+  );
 }
 
 /** The one way to change what a version holds. `action` says in the audit what was done, as `role.added`. */
@@ -58,7 +61,10 @@ export const createVersion: Handler<"harness_create_version"> = (context, input)
     const { harness_id, changelog, from_version_id, ...settings } = input;
     const owner = await requireHarness(db, context.workspace, harness_id);
     const source = from_version_id && (await requireVersion(db, context.workspace, from_version_id));
-    const { content } = updateSettings(source ? withIds(withoutIds(source.content), newId) : emptyContent, settings);
+    const { content } = updateSettings(
+      source ? withIds(withoutIds(source.content), newId) : emptyContent,
+      settings,
+    );
     const { harness, version } = withDraft(context, owner, { content, changelog }, now);
     const payload = { harness_version_id: version.id, version: version.version, from_version_id };
     return {

@@ -7,7 +7,13 @@ import { addRole, removeRole, updateRole } from "../../core/harness/authoring/ed
 import { removePolicy, setPolicy, updateSettings } from "../../core/harness/authoring/edit-settings.ts";
 import { type Edited, edgesAt, nodeIn, roleIn } from "../../core/harness/authoring/parts.ts";
 import type { Context, Handlers } from "../context.ts";
-import { cloneHarness, createHarness, getHarness, listHarnesses, updateHarness } from "../definitions/harnesses.ts";
+import {
+  cloneHarness,
+  createHarness,
+  getHarness,
+  listHarnesses,
+  updateHarness,
+} from "../definitions/harnesses.ts";
 import { applyHarness, publishVersion, validateContent } from "../definitions/publish.ts";
 import { createVersion, editDraft, getVersion, readPart, removeVersion } from "../definitions/versions.ts";
 import { createFlowNode } from "../flow-nodes/create.ts";
@@ -16,7 +22,11 @@ import { getFlowNode, listFlowNodes } from "../flow-nodes/read.ts";
 /** A handler that passes the rest of its input to one of the rules for editing a draft. */
 function editing<Input extends { harness_version_id: string }, Result extends object>(
   action: string,
-  edit: (content: VersionContent, fields: Omit<NoInfer<Input>, "harness_version_id">, newId: NewId) => Edited<Result>,
+  edit: (
+    content: VersionContent,
+    fields: Omit<NoInfer<Input>, "harness_version_id">,
+    newId: NewId,
+  ) => Edited<Result>,
 ): (context: Context, input: Input) => Promise<Result & { harness_version_id: string }> {
   return (context, { harness_version_id, ...fields }) =>
     editDraft(context, { harness_version_id }, action, (content, newId) => edit(content, fields, newId));
@@ -33,7 +43,9 @@ export const definitionHandlers: Handlers<typeof definitionOperations> = {
   harness_create_version: createVersion,
   harness_get_version: getVersion,
   harness_update_version: (context, { input_schema, default_budget, ...draft }) =>
-    editDraft(context, draft, "version.updated", (content) => updateSettings(content, { input_schema, default_budget })),
+    editDraft(context, draft, "version.updated", (content) =>
+      updateSettings(content, { input_schema, default_budget }),
+    ),
   harness_remove_version: removeVersion,
   harness_set_context_policy: editing("context_policy.set", (content, policy) =>
     updateSettings(content, { context_policy: Object.keys(policy).length > 0 ? policy : null }),

@@ -19,7 +19,7 @@ export const sessionLifeMs = 14 * 86_400_000;
 /** Uses a link up, in the batch that makes its session. */
 export async function startSession(visitor: Context, code: string): Promise<{ token: string; next: string }> {
   const { workspace } = (await requireLink(d1(visitor.env), code)).person;
-  const id = formatId("s", newIdPart({}));
+  const id = formatId("bs", newIdPart({}));
   const next = await changeWorkspace({ ...visitor, workspace }, async (db, now) => {
     const { digest, next, person } = await requireLink(db, code);
     const { name, role } = person;

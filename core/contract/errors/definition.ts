@@ -34,7 +34,7 @@ export const definitionErrors = {
     status: 200,
     message:
       "Only `tools` policies are enforced, and only for work.* and council.* calls: " +
- "nothing here constrains an agent's shell, files or other services.",
+      "nothing here constrains an agent's shell, files or other services.",
   },
   "flow_node.not_found": {
     status: 404,

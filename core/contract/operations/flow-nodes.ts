@@ -21,8 +21,14 @@ export const flowNodeOperations = {
       "Link a run to it with source_node_ids of harness_start_run.",
     input: proposedFlowNode.extend({
       workspace_id,
-      key: proposedFlowNode.shape.key.optional().describe("Such as AF-FEAT-10. Default: the type and a number."),
-      url: z.url({ protocol: /^https?$/ }).max(2000).optional().describe("The same item in an outside tracker."),
+      key: proposedFlowNode.shape.key
+        .optional()
+        .describe("Such as AF-FEAT-10. Default: the type and a number."),
+      url: z
+        .url({ protocol: /^https?$/ })
+        .max(2000)
+        .optional()
+        .describe("The same item in an outside tracker."),
     }),
     output: flowNode,
     access: { key: ["harness"], session: "approver", agent: ["author", "start"] },
@@ -31,7 +37,8 @@ export const flowNodeOperations = {
     toolset: "flow",
   }),
   flow_node_get: operation({
-    summary: "Reads a flow node with its body. harness_list_runs with source_node finds the runs linked to it.",
+    summary:
+      "Reads a flow node with its body. harness_list_runs with source_node finds the runs linked to it.",
     input: z.strictObject({ node_id: label.describe("Its key or id.") }),
     output: flowNode,
     route: "GET /api/flow-nodes/:node_id",

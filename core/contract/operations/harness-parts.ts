@@ -17,7 +17,13 @@ const node_id = label.describe("The node's id or name.");
 const { name, objective, instructions, output_schema } = harnessRole.shape;
 
 const role = harnessRole.extend({ harness_version_id });
-const node = z.object({ harness_version_id, node_id: z.string(), type: nodeType, ...nodeFields, config: jsonObject });
+const node = z.object({
+  harness_version_id,
+  node_id: z.string(),
+  type: nodeType,
+  ...nodeFields,
+  config: jsonObject,
+});
 const nodeWithEdges = node.extend({ edges: z.array(identifiedEdge) });
 const edge = identifiedEdge.extend({ harness_version_id });
 
@@ -82,7 +88,8 @@ export const harnessPartOperations = {
     ...readsHarness,
   }),
   harness_update_workflow_node: operation({
-    summary: "Changes the given fields of a draft's node, and the given keys of its config. null removes one.",
+    summary:
+      "Changes the given fields of a draft's node, and the given keys of its config. null removes one.",
     input: z.strictObject({
       harness_version_id,
       node_id,

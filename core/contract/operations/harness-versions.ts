@@ -107,7 +107,8 @@ export const harnessVersionOperations = {
     ...readsHarness,
   }),
   harness_publish: operation({
-    summary: "Publishes a valid draft, which can then run and can never change. Next, call harness_start_run.",
+    summary:
+      "Publishes a valid draft, which can then run and can never change. Next, call harness_start_run.",
     input: z.strictObject({ harness_version_id }),
     output: harnessVersion.extend({ warnings: validation.shape.warnings }),
     route: "POST /api/harness-versions/:harness_version_id/publication",

@@ -9,14 +9,16 @@ const withVersion = harness.extend(harnessVersion.pick({ harness_version_id: tru
 
 export const harnessOperations = {
   harness_list: operation({
-    summary: "Lists the workspace's harnesses, which are versioned workflows. Look here before you create one.",
+    summary:
+      "Lists the workspace's harnesses, which are versioned workflows. Look here before you create one.",
     input: z.strictObject({ workspace_id, include_archived: z.boolean().default(false), ...paging }),
     output: page(harness),
     route: "GET /api/harnesses",
     ...readsHarness,
   }),
   harness_get: operation({
-    summary: "Reads a harness and lists its versions, newest first. harness_get_version shows what one holds.",
+    summary:
+      "Reads a harness and lists its versions, newest first. harness_get_version shows what one holds.",
     input: z.strictObject({ harness_id, ...paging }),
     output: harness.extend(page(harnessVersion).shape),
     route: "GET /api/harnesses/:harness_id",
@@ -48,7 +50,9 @@ export const harnessOperations = {
     input: z.strictObject({
       workspace_id,
       harness_id: harness_id.optional(),
-      harness_version_id: label.optional().describe("Default: the latest published version, or else the newest."),
+      harness_version_id: label
+        .optional()
+        .describe("Default: the latest published version, or else the newest."),
       ...harnessFields,
     }),
     output: withVersion,
@@ -59,9 +63,16 @@ export const harnessOperations = {
     summary:
       "Validates a whole definition and publishes it in one call, making the harness if the name is new. " +
       "A definition equal to the latest published one makes no new version. Next, call harness_start_run.",
-    input: z.strictObject({ workspace_id, ...harnessFields, changelog: note.optional(), definition: harnessDefinition }),
+    input: z.strictObject({
+      workspace_id,
+      ...harnessFields,
+      changelog: note.optional(),
+      definition: harnessDefinition,
+    }),
     output: withVersion.extend({
-      change: z.enum(["created", "published", "described", "unchanged"]).describe("`described`: no new version, but a new description or type."),
+      change: z
+        .enum(["created", "published", "described", "unchanged"])
+        .describe("`described`: no new version, but a new description or type."),
       warnings: validation.shape.warnings,
     }),
     route: "PUT /api/harnesses/:name",

@@ -57,7 +57,12 @@ export const versionContent = harnessDefinition.extend({
 });
 export type VersionContent = z.infer<typeof versionContent>;
 
-export const versionSettings = harnessDefinition.omit({ policies: true, roles: true, nodes: true, edges: true });
+export const versionSettings = harnessDefinition.omit({
+  policies: true,
+  roles: true,
+  nodes: true,
+  edges: true,
+});
 export type VersionSettings = z.infer<typeof versionSettings>;
 
 /** A harness as a YAML or JSON file. */

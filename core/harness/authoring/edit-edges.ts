@@ -38,7 +38,10 @@ export function updateEdge(
   return { content: { ...content, edges: replacing(content.edges, old, edge) }, result: edge };
 }
 
-export function removeEdge(content: VersionContent, { edge_id }: { edge_id: string }): Edited<IdentifiedEdge> {
+export function removeEdge(
+  content: VersionContent,
+  { edge_id }: { edge_id: string },
+): Edited<IdentifiedEdge> {
   const edge = edgeIn(content, edge_id);
   return { content: { ...content, edges: content.edges.filter((it) => it !== edge) }, result: edge };
 }

@@ -8,7 +8,8 @@ import { type Edited, edgesAt, nodeIn, patched, replacing } from "./parts.ts";
 
 function requireFreeName({ nodes }: VersionContent, { node_id, name }: IdentifiedNode): void {
   const holder = nodes.find((other) => other.name === name && other.node_id !== node_id);
-  if (holder) throw new SwitchboardError("name_taken", `The node ${holder.node_id} is already named ${name}.`);
+  if (holder)
+    throw new SwitchboardError("name_taken", `The node ${holder.node_id} is already named ${name}.`);
 }
 
 export function addNode(content: VersionContent, fields: object, newId: NewId): Edited<IdentifiedNode> {

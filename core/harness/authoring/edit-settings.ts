@@ -2,7 +2,11 @@ import { enforceLimit } from "../../contract/enforce-limit.ts";
 import { errorTable } from "../../contract/errors/index.ts";
 import { parseInput } from "../../contract/parse-input.ts";
 import type { HarnessPolicy } from "../../contract/records/harness-definition.ts";
-import { type VersionContent, type VersionSettings, versionSettings } from "../../contract/records/harness.ts";
+import {
+  type VersionContent,
+  type VersionSettings,
+  versionSettings,
+} from "../../contract/records/harness.ts";
 import { unenforcedPart } from "../validate/policies.ts";
 import { requireUsableSchema } from "../validate/schemas.ts";
 import { type Edited, found, patched, replacing } from "./parts.ts";
@@ -17,7 +21,10 @@ export function updateSettings(content: VersionContent, changes: object): Edited
   return { content: { ...settings, policies, roles, nodes, edges }, result: settings };
 }
 
-function policyIn({ policies }: VersionContent, { category, role_key }: PolicyKey): HarnessPolicy | undefined {
+function policyIn(
+  { policies }: VersionContent,
+  { category, role_key }: PolicyKey,
+): HarnessPolicy | undefined {
   return policies.find((policy) => policy.category === category && policy.role_key === role_key);
 }
 
@@ -33,12 +40,20 @@ export function setPolicy(
   return {
     content: { ...content, policies },
     result: part
-      ? { policy, enforced: false, code, message: `${part} is stored and not enforced. ${errorTable[code].message}` }
+      ? {
+          policy,
+          enforced: false,
+          code,
+          message: `${part} is stored and not enforced. ${errorTable[code].message}`,
+        }
       : { policy, enforced: true },
   };
 }
 
 export function removePolicy(content: VersionContent, key: PolicyKey): Edited<{ policy: HarnessPolicy }> {
   const policy = found(policyIn(content, key), `${key.category} policy for ${key.role_key ?? "every role"}`);
-  return { content: { ...content, policies: content.policies.filter((it) => it !== policy) }, result: { policy } };
+  return {
+    content: { ...content, policies: content.policies.filter((it) => it !== policy) },
+    result: { policy },
+  };
 }

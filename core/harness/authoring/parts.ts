@@ -14,7 +14,10 @@ export function found<Part>(part: Part | undefined, what: string): Part {
 }
 
 export function roleIn({ roles }: VersionContent, key: string): HarnessRole {
-  return found(roles.find((role) => role.key === key), `role with the key ${key}`);
+  return found(
+    roles.find((role) => role.key === key),
+    `role with the key ${key}`,
+  );
 }
 
 export function nodeIn({ nodes }: VersionContent, idOrName: string): IdentifiedNode {
@@ -23,7 +26,10 @@ export function nodeIn({ nodes }: VersionContent, idOrName: string): IdentifiedN
 }
 
 export function edgeIn({ edges }: VersionContent, id: string): IdentifiedEdge {
-  return found(edges.find((edge) => edge.edge_id === id), `edge with the id ${id}`);
+  return found(
+    edges.find((edge) => edge.edge_id === id),
+    `edge with the id ${id}`,
+  );
 }
 
 export function edgesAt({ edges }: VersionContent, { name }: IdentifiedNode): IdentifiedEdge[] {

@@ -31,7 +31,12 @@ export function checkCouncils(report: Report, graph: Graph, { nodes }: HarnessDe
     if (node.type === "vote") checkVote(report, vertex, node, seats);
     if (node.type === "judge" && seats > 1) {
       const message = `The judge ${quoted(vertex)} has ${seats} seats, and a judge sits alone.`;
-      report.problem("council_mismatch", atNode(vertex, "config", "seats"), message, "Give it only a role_key.");
+      report.problem(
+        "council_mismatch",
+        atNode(vertex, "config", "seats"),
+        message,
+        "Give it only a role_key.",
+      );
     }
     checkMembership(report, part, parts);
   }
@@ -55,7 +60,10 @@ function checkMembership(report: Report, { vertex, node, key }: Part, parts: Par
       `The ${node.type} ${quoted(vertex)} does not come after ${quoted(misplaced.vertex)}, its council's ${misplaced.node.type}.`,
       "Connect a council's nodes in the order debate, vote, judge.",
     );
-  } else if (neighbour && (node.type === "judge" || (node.config.deliberation_key ?? neighbour.node.config.deliberation_key))) {
+  } else if (
+    neighbour &&
+    (node.type === "judge" || (node.config.deliberation_key ?? neighbour.node.config.deliberation_key))
+  ) {
     refuse(
       `The ${node.type} ${quoted(vertex)} is in the council "${key}", and the ${neighbour.node.type} ` +
         `${quoted(neighbour.vertex)} before it is in "${neighbour.key}".`,
@@ -79,14 +87,24 @@ function checkVote(report: Report, vertex: Vertex, node: NodeOf<"vote">, seats: 
       `Lower config.quorum to ${seats}, or raise config.seats.`,
     );
   } else if (seats === 1 && node.config.seats === undefined) {
-    report.warning("single_seat", atNode(vertex, "config"), `The vote ${quoted(vertex)} has one seat.`, "Set config.seats.");
+    report.warning(
+      "single_seat",
+      atNode(vertex, "config"),
+      `The vote ${quoted(vertex)} has one seat.`,
+      "Set config.seats.",
+    );
   }
 
   const taken = new Set<string>([...undecidedOutcomes, "error"]);
   for (const [index, { id }] of optionsOf(node).entries()) {
     if (taken.has(id)) {
       const message = `The vote ${quoted(vertex)} already has the outcome "${id}", so an option cannot have that id.`;
-      report.problem("invalid_option", atNode(vertex, "config", "options", index), message, "Rename the option.");
+      report.problem(
+        "invalid_option",
+        atNode(vertex, "config", "options", index),
+        message,
+        "Rename the option.",
+      );
     }
     taken.add(id);
   }

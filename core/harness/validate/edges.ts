@@ -16,10 +16,16 @@ function checkEnds(report: Report, edge: Edge): void {
   const { source, target, label, condition } = edge;
   const refuse = (field: string, fault: string, fix: string): void =>
     report.problem("invalid_edge", atEdge(edge, field), `${edgeName(edge)} ${fault}.`, fix);
-  if (source.node.type === "end") refuse("from", "leaves an end node", "Remove it, or let it leave an earlier node.");
-  if (target.node.type === "start") refuse("to", "enters a start node", "Point it at the node after the start.");
+  if (source.node.type === "end")
+    refuse("from", "leaves an end node", "Remove it, or let it leave an earlier node.");
+  if (target.node.type === "start")
+    refuse("to", "enters a start node", "Point it at the node after the start.");
   if ((label === "continue" || label === "exit") && source.node.type !== "loop") {
-    refuse("label", `has the label ${label}, and ${quoted(source)} is no loop`, "Remove the label, or add a loop node.");
+    refuse(
+      "label",
+      `has the label ${label}, and ${quoted(source)} is no loop`,
+      "Remove the label, or add a loop node.",
+    );
   }
   if (label === "default" && condition) {
     refuse("condition", "is a default edge with a condition", "Remove the label or the condition.");

@@ -22,7 +22,11 @@ function describeWay(way: Vertex[]): string {
 export function checkGates(report: Report, graph: Graph): void {
   const cameFrom = unapprovedWays(graph);
   for (const vertex of graph.vertices) {
-    if (vertex.node.type === "human_gate" && vertex.outgoing.length > 0 && vertex.outgoing.every(needsApproval)) {
+    if (
+      vertex.node.type === "human_gate" &&
+      vertex.outgoing.length > 0 &&
+      vertex.outgoing.every(needsApproval)
+    ) {
       report.warning(
         "no_rejection_edge",
         atNode(vertex),

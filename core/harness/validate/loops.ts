@@ -40,7 +40,12 @@ export function checkLoops(report: Report, graph: Graph): void {
     const repeats = loop.outgoing.some((edge) => edge.back);
     if (!repeats) {
       const fix = "Connect it to the first step to repeat, with the label `continue`.";
-      report.problem("loop_without_continue", atNode(loop), `The loop ${quoted(loop)} has no continue edge.`, fix);
+      report.problem(
+        "loop_without_continue",
+        atNode(loop),
+        `The loop ${quoted(loop)} has no continue edge.`,
+        fix,
+      );
     }
     if (loop.outgoing.every((edge) => edge.back || edge.label === "error")) {
       const fix = "Connect it to what follows the loop, with the label `exit`.";

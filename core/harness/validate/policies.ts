@@ -3,7 +3,12 @@ import type { Graph } from "../graph.ts";
 import { type Report, at } from "./report.ts";
 
 /** What a policy asks for that nothing enforces, in words. */
-export function unenforcedPart({ category, allow = [], deny = [], rules }: HarnessPolicy): string | undefined {
+export function unenforcedPart({
+  category,
+  allow = [],
+  deny = [],
+  rules,
+}: HarnessPolicy): string | undefined {
   if (category !== "tools") return `The ${category} policy`;
   if (rules) return "The `rules` field of the tools policy";
   const foreign = [...allow, ...deny].find((pattern) => !/^(?:\*|(?:work|council)[._*])/.test(pattern));

@@ -13,7 +13,9 @@ function intendedEntries({ entries, edges, vertices }: Graph): Vertex[] {
   const starts = entries.filter(({ node }) => node.type === "start");
   if (starts.length > 0) return starts;
   if (vertices.length === 1) return entries;
-  return entries.filter(({ node, outgoing }) => outgoing.length > 0 || (edges.length === 0 && node.type !== "end"));
+  return entries.filter(
+    ({ node, outgoing }) => outgoing.length > 0 || (edges.length === 0 && node.type !== "end"),
+  );
 }
 
 /** Every node lies on a path from an entry to an end. */

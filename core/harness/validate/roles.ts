@@ -12,11 +12,16 @@ function rolesOf(node: WorkflowNode, nodes: readonly WorkflowNode[]): (string | 
   return node.config.items || node.config.role_key ? [node.config.role_key] : [];
 }
 
-export function checkRoles(report: Report, graph: Graph, { roles, nodes, policies }: HarnessDefinition): void {
+export function checkRoles(
+  report: Report,
+  graph: Graph,
+  { roles, nodes, policies }: HarnessDefinition,
+): void {
   const keys = new Set<string>();
   for (const [index, { key }] of roles.entries()) {
     const message = `Two roles have the key "${key}".`;
-    if (keys.has(key)) report.problem("duplicate_role", at("roles", index, "key"), message, "Change one of them.");
+    if (keys.has(key))
+      report.problem("duplicate_role", at("roles", index, "key"), message, "Change one of them.");
     keys.add(key);
   }
 
@@ -29,7 +34,11 @@ export function checkRoles(report: Report, graph: Graph, { roles, nodes, policie
   const unused = new Set(keys);
   for (const vertex of graph.vertices) {
     const { node } = vertex;
-    const place = atNode(vertex, "config", isCouncilNode(node) && Array.isArray(node.config.seats) ? "seats" : "role_key");
+    const place = atNode(
+      vertex,
+      "config",
+      isCouncilNode(node) && Array.isArray(node.config.seats) ? "seats" : "role_key",
+    );
     for (const key of new Set(rolesOf(node, nodes))) {
       if (key === undefined) {
         const fix = "Set config.role_key to the key of a role.";
@@ -41,7 +50,12 @@ export function checkRoles(report: Report, graph: Graph, { roles, nodes, policie
     }
     if (node.type === "parallel_group" && node.config.role_key && !node.config.items) {
       const fix = "Set config.items to the path of a list, such as $input.files.";
-      report.problem("missing_items", atNode(vertex, "config"), `${quoted(vertex)} has no list to fan out over.`, fix);
+      report.problem(
+        "missing_items",
+        atNode(vertex, "config"),
+        `${quoted(vertex)} has no list to fan out over.`,
+        fix,
+      );
     }
   }
   for (const [index, { category, role_key }] of policies.entries()) {
@@ -49,6 +63,7 @@ export function checkRoles(report: Report, graph: Graph, { roles, nodes, policie
   }
   for (const [index, { key }] of roles.entries()) {
     const fix = "Name it in a node's config.role_key, or remove it.";
-    if (unused.has(key)) report.warning("unused_role", at("roles", index), `No node uses the role "${key}".`, fix);
+    if (unused.has(key))
+      report.warning("unused_role", at("roles", index), `No node uses the role "${key}".`, fix);
   }
 }

@@ -14,7 +14,9 @@ function describe(problems: Problem[], field: Field, owner: string): string {
 export function requireUsableSchema(schema: UserSchema | undefined, field: Field, owner: string): void {
   const problems = schema === undefined ? [] : checkSchema(schema);
   if (problems.length === 0) return;
-  throw new SwitchboardError("output.schema_invalid", describe(problems, field, owner), { details: { problems } });
+  throw new SwitchboardError("output.schema_invalid", describe(problems, field, owner), {
+    details: { problems },
+  });
 }
 
 /** `properties.tags[0]` as keys, so that a file's error can give the line. A quoted key ends the path. */
