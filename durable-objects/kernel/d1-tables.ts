@@ -45,3 +45,10 @@ export const decisions = sqliteTable(
     index("decisions_history").on(table.workspace, table.createdAt, table.id),
   ],
 );
+
+/** Every chain of a workspace, whether or not its events have been copied. */
+export const chains = sqliteTable(
+  "chains",
+  { workspace: text().notNull(), chain: text().notNull() },
+  (table) => [primaryKey({ columns: [table.workspace, table.chain] })],
+);

@@ -8,6 +8,7 @@ import type { Env } from "./env.ts";
 import { EventLog } from "./event-log.ts";
 import { logError } from "./log-error.ts";
 import { Outbox, type OutboxRow } from "./outbox.ts";
+import { registerChain } from "./register-chain.ts";
 import { findReplay, storeReplay } from "./replays.ts";
 import { SocketObject } from "./socket-object.ts";
 import { TimerTable } from "./timer-table.ts";
@@ -46,7 +47,7 @@ export abstract class KernelObject extends SocketObject {
     void state.blockConcurrencyWhile(async () => {
       await migrate(this.#db, wiring.migrations);
       this.#log = new EventLog(this.#db, env, this.workspace, this.objectId);
-      this.#outbox = new Outbox(this.#db, env, this.workspace, wiring.deliveries);
+      this.#outbox = new Outbox(this.#db, env, this.workspace, [registerChain, ...wiring.deliveries]);
       this.#timers = new TimerTable(this.#db);
       this.#outboxDueAt = this.#outbox.nextDueAt();
     });
@@ -121,6 +122,7 @@ export abstract class KernelObject extends SocketObject {
       record: (draft) => {
         const event = chainEvent(this.objectId, head, { ...draft, actor: draft.actor ?? actor }, now);
         this.#log.append(event);
+        if (event.seq === 1) tx.send(registerChain, this.objectId);
         return (head = { seq: event.seq, hash: event.hash });
       },
       eraseHistory: () => this.#log.erase(head.seq),

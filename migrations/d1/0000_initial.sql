@@ -70,6 +70,12 @@ CREATE TABLE `audit_events` (
 CREATE UNIQUE INDEX `audit_events_link` ON `audit_events` (`workspace`,`chain`,`seq`);--> statement-breakpoint
 CREATE INDEX `audit_events_workspace` ON `audit_events` (`workspace`);--> statement-breakpoint
 CREATE INDEX `audit_events_subject` ON `audit_events` (`workspace`,`subject`);--> statement-breakpoint
+CREATE TABLE `chains` (
+	`workspace` text NOT NULL,
+	`chain` text NOT NULL,
+	PRIMARY KEY(`workspace`, `chain`)
+);
+--> statement-breakpoint
 CREATE TABLE `decisions` (
 	`workspace` text NOT NULL,
 	`id` text NOT NULL,

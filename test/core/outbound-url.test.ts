@@ -8,13 +8,17 @@ test("HTTPS to a public host passes", () => {
   expect(checkOutboundUrl("https://mcp.example.com/mcp", false).hostname).toBe("mcp.example.com");
 });
 
-test.each(["http://localhost:1/", "https://127.1/", "https://2130706433/", "http://[::1]/", "https://[::ffff:127.0.0.1]/", "https://a.localhost./"])(
-  "%s passes only where loopback is allowed",
-  (url) => {
-    expect(() => checkOutboundUrl(url, false)).toThrow(refused);
-    expect(checkOutboundUrl(url, true)).toBeInstanceOf(URL);
-  },
-);
+test.each([
+  "http://localhost:1/",
+  "https://127.1/",
+  "https://2130706433/",
+  "http://[::1]/",
+  "https://[::ffff:127.0.0.1]/",
+  "https://a.localhost./",
+])("%s passes only where loopback is allowed", (url) => {
+  expect(() => checkOutboundUrl(url, false)).toThrow(refused);
+  expect(checkOutboundUrl(url, true)).toBeInstanceOf(URL);
+});
 
 test.each([
   "http://mcp.example.com/",

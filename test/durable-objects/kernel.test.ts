@@ -14,7 +14,8 @@ async function withTree() {
   return { ...setup, agent, tree, stub: tree as unknown as DurableObjectStub };
 }
 
-const failInserts = (table: string) => `create trigger outage before insert on ${table} begin select raise(fail, 'outage'); end`;
+const failInserts = (table: string) =>
+  `create trigger outage before insert on ${table} begin select raise(fail, 'outage'); end`;
 
 test("a call whose audit entry cannot be written is not admitted, and keeps its approval", async () => {
   const { agent, approve, stub } = await withTree();
@@ -68,8 +69,16 @@ test("an expiry is recorded by the alarm alone, and an idle object then has no a
 });
 
 test.each([
-  ["an edited payload", `update audit_events set payload = '{}' where chain = ? and seq = 2`, "payload of event 2"],
-  ["an edited envelope", `update audit_events set actor = '{}' where chain = ? and seq = 2`, "Event 2 was altered"],
+  [
+    "an edited payload",
+    `update audit_events set payload = '{}' where chain = ? and seq = 2`,
+    "payload of event 2",
+  ],
+  [
+    "an edited envelope",
+    `update audit_events set actor = '{}' where chain = ? and seq = 2`,
+    "Event 2 was altered",
+  ],
   ["a removed event", "delete from audit_events where chain = ? and seq = 2", "Event 2 is missing"],
   ["a removed tail", "delete from audit_events where chain = ? and seq = 3", "Event 3 is missing"],
   ["a removed chain", "delete from audit_events where chain = ?", "Event 1 is missing"],
@@ -86,11 +95,16 @@ test.each([
 test("the feed resumes from a cursor without a gap, and shows no other workspace", async () => {
   const { owner, agent } = await withTree();
   const follow = async (query: string) => {
-    const { webSocket } = await send(`/api/feed${query}`, { headers: { upgrade: "websocket", authorization: `Bearer ${owner.token}` } });
+    const { webSocket } = await send(`/api/feed${query}`, {
+      headers: { upgrade: "websocket", authorization: `Bearer ${owner.token}` },
+    });
     const messages: FeedMessage[] = [];
     webSocket!.addEventListener("message", ({ data }) => void messages.push(JSON.parse(data as string)));
     webSocket!.accept();
-    return { socket: webSocket!, events: () => messages.flatMap((message) => (message.type === "events" ? message.events : [])) };
+    return {
+      socket: webSocket!,
+      events: () => messages.flatMap((message) => (message.type === "events" ? message.events : [])),
+    };
   };
   await owner.call("audit_verify", {});
   const first = await follow("");
@@ -103,6 +117,9 @@ test("the feed resumes from a cursor without a gap, and shows no other workspace
   await owner.call("audit_verify", {});
   const second = await follow(`?cursor=${first.events().at(-1)!.cursor}`);
   await vi.waitUntil(() => second.events().length > 0, { timeout: 30_000 });
-  expect([...first.events(), ...second.events()].map(({ payload }) => payload?.toolName)).toEqual(["db_one", "db_two"]);
+  expect([...first.events(), ...second.events()].map(({ payload }) => payload?.toolName)).toEqual([
+    "db_one",
+    "db_two",
+  ]);
   second.socket.close();
 });

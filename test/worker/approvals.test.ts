@@ -18,7 +18,13 @@ describe("an approval", () => {
     const request = await agent.ask("write", { table: "a", row: 1 });
     expect((await agent.ask("write", { row: 1, table: "a" })).id).toBe(request.id);
     expect((await owner.call("decision_list", {})).items).toMatchObject([
-      { id: request.id, kind: "tool_call", risk: "medium", rule: "db_write", detail: { arguments: { table: "a", row: 1 } } },
+      {
+        id: request.id,
+        kind: "tool_call",
+        risk: "medium",
+        rule: "db_write",
+        detail: { arguments: { table: "a", row: 1 } },
+      },
     ]);
     await approve(request.id);
     await agent.ask("write", { table: "a", row: 2 });
@@ -56,8 +62,14 @@ describe("an approval", () => {
     const { id } = await agent.ask("write");
     const waiting = failureOf(agent.call("mandate_wait", { request_id: id }));
     await owner.call("decision_decide", { id, verdict: "deny", note: "Not today" });
-    expect(await waiting).toMatchObject({ code: "approval_denied", message: expect.stringContaining("Not today") });
-    expect(await failureOf(approve(id))).toMatchObject({ code: "already_decided", message: expect.stringContaining("denied by owner") });
+    expect(await waiting).toMatchObject({
+      code: "approval_denied",
+      message: expect.stringContaining("Not today"),
+    });
+    expect(await failureOf(approve(id))).toMatchObject({
+      code: "already_decided",
+      message: expect.stringContaining("denied by owner"),
+    });
     const again = await failureOf(agent.tool("write"));
     expect(again).toMatchObject({ code: "approval_required", message: expect.stringContaining("Not today") });
     expect(again.nextActions.join()).not.toContain("switchboard");
@@ -65,9 +77,14 @@ describe("an approval", () => {
 
   test("expires unanswered or unused, which is not a denial", async () => {
     const { owner, agent, approve } = await gated({ approval_ttl: "10m" });
-    const [ignored, unused] = [await agent.ask("write", { table: "a" }), await agent.ask("write", { table: "b" })];
+    const [ignored, unused] = [
+      await agent.ask("write", { table: "a" }),
+      await agent.ask("write", { table: "b" }),
+    ];
     await approve(unused.id);
-    expect((await agent.call("mandate_wait", { request_id: ignored.id, timeout_ms: 20 })).status).toBe("pending");
+    expect((await agent.call("mandate_wait", { request_id: ignored.id, timeout_ms: 20 })).status).toBe(
+      "pending",
+    );
     advanceClock(11 * minutes);
     expect(await codeOf(agent.call("mandate_wait", { request_id: ignored.id }))).toBe("approval_expired");
     expect((await owner.call("decision_get", { id: ignored.id })).decision.status).toBe("expired");
@@ -80,13 +97,22 @@ describe("an approval", () => {
     const { agent } = await gated();
     expect(await codeOf(agent.tool("write", { text: "x".repeat(300_000) }))).toBe("too_large");
     await Promise.all(Array.from({ length: 100 }, (_, row) => agent.ask("write", { row })));
-    expect((await failureOf(agent.tool("write", { row: 100 }))).message).toContain("pending_approvals_per_mandate");
+    expect((await failureOf(agent.tool("write", { row: 100 }))).message).toContain(
+      "pending_approvals_per_mandate",
+    );
   });
 
   test("can be asked for and used under one idempotency key", async () => {
     const { agent, approve, owner } = await gated();
     const { revision } = (await owner.call("profile_list", {})).items[0]!;
-    const call = { type: "tool", profile: "db", profile_revision: revision, tool_name: "db_write", upstream_name: "write", arguments: {} } as const;
+    const call = {
+      type: "tool",
+      profile: "db",
+      profile_revision: revision,
+      tool_name: "db_write",
+      upstream_name: "write",
+      arguments: {},
+    } as const;
     const admit = () => agent.call("call_admit", { call }, { idempotencyKey: "k" });
     await approve((await requestIn(admit())).id);
     expect(await admit()).toEqual(await admit());
@@ -100,7 +126,9 @@ describe("asking for more", () => {
     const ask = { kind: "renewal", lease: "1h", reason: "Nearly done" } as const;
     const { request_id } = await agent.call("mandate_request", ask);
     expect((await agent.call("mandate_request", ask)).request_id).toBe(request_id);
-    expect(await codeOf((await key("decide")).call("decision_decide", { id: request_id, verdict: "approve" }))).toBe("forbidden");
+    expect(
+      await codeOf((await key("decide")).call("decision_decide", { id: request_id, verdict: "approve" })),
+    ).toBe("forbidden");
     const waiting = agent.call("mandate_wait", { request_id });
     await approve(request_id);
     expect((await waiting).status).toBe("approved");
@@ -112,8 +140,16 @@ describe("asking for more", () => {
   test("a granted request is a new root that the asker holds, cannot renew, and loses with its own mandate", async () => {
     const { owner, grant, holder, approve } = await newRepo();
     const agent = await grant({ allow: ["db_read"] });
-    const { request_id } = await agent.call("mandate_request", { kind: "grant", lease: "10m", reason: "Migrate", allow: ["db_migrate"] });
-    expect((await approve(request_id)).decision.detail.arguments).toMatchObject({ allow: ["db_migrate"], lease: "10m" });
+    const { request_id } = await agent.call("mandate_request", {
+      kind: "grant",
+      lease: "10m",
+      reason: "Migrate",
+      allow: ["db_migrate"],
+    });
+    expect((await approve(request_id)).decision.detail.arguments).toMatchObject({
+      allow: ["db_migrate"],
+      lease: "10m",
+    });
     const uid = (await agent.call("mandate_wait", { request_id })).request.grantedMandateUid!;
     const granted = await holder(uid);
     expect((await agent.call("mandate_token", { mandate_id: uid })).token).toBe(granted.token);

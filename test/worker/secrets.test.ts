@@ -6,11 +6,17 @@ import { clientFor, failureOf } from "./support/workspace.ts";
 const value = "s3cr3t-value-0123456789";
 const ref = "db/shop/token";
 const definition = {
-  upstream: { type: "stdio" as const, command: "db-server", env: { DB_TOKEN: { secretRef: ref }, MODE: "test" } },
+  upstream: {
+    type: "stdio" as const,
+    command: "db-server",
+    env: { DB_TOKEN: { secretRef: ref }, MODE: "test" },
+  },
 };
 
 async function everythingInD1() {
-  const { results } = await env.DB.prepare("select name from sqlite_master where type = 'table' and substr(name, 1, 1) != '_'").all<{ name: string }>();
+  const { results } = await env.DB.prepare(
+    "select name from sqlite_master where type = 'table' and substr(name, 1, 1) != '_'",
+  ).all<{ name: string }>();
   const tables = await env.DB.batch(results.map(({ name }) => env.DB.prepare(`select * from "${name}"`)));
   return JSON.stringify(tables.map((table) => table.results));
 }
@@ -20,7 +26,9 @@ test("a secret is listed by ref, and its value is nowhere in D1, even after an a
   await owner.call("secret_set", { ref, value }, { idempotencyKey: "k" });
   expect((await owner.call("secret_list", {})).items).toEqual([{ ref, updated_at: expect.any(String) }]);
   const agent = await grant({ gates: [{ toolPattern: "db_write" }] });
-  expect((await agent.ask("write", { note: `token ${value}` })).arguments).toEqual({ note: "token [redacted]" });
+  expect((await agent.ask("write", { note: `token ${value}` })).arguments).toEqual({
+    note: "token [redacted]",
+  });
   const { call_id } = await agent.tool("read", { [value]: value });
   await agent.call("call_finish", { call_id, end: { status: "error", error: `bad ${value}` } });
   await owner.call("secret_release", { repo, profile: "db", purpose: "upstream" }, { idempotencyKey: "k" });
@@ -37,7 +45,9 @@ test("a call that lacks its secret is refused before anyone is asked, and so onc
     code: "missing_secret",
     nextActions: [`switchboard secrets set ${ref} --value-stdin`],
   });
-  expect((await agent.call("mandate_get", {})).missing_secrets).toMatchObject([{ ref, profiles: ["db"], envNames: ["DB_TOKEN"] }]);
+  expect((await agent.call("mandate_get", {})).missing_secrets).toMatchObject([
+    { ref, profiles: ["db"], envNames: ["DB_TOKEN"] },
+  ]);
   await owner.call("secret_set", { ref, value });
   await agent.tool("read");
   await owner.call("secret_remove", { ref });
@@ -47,11 +57,23 @@ test("a call that lacks its secret is refused before anyone is asked, and so onc
 test("a release is audited, confined to the key's profiles, and never gives an HTTP upstream's header", async () => {
   const { owner } = await newRepo({ definition });
   await owner.call("secret_set", { ref, value });
-  const upstream = { type: "http", url: "https://mcp.example.com/", headers: { authorization: { secretRef: ref } } } as const;
+  const upstream = {
+    type: "http",
+    url: "https://mcp.example.com/",
+    headers: { authorization: { secretRef: ref } },
+  } as const;
   await owner.call("profile_put", { repo, name: "web", definition: { upstream } });
-  const { token } = await owner.call("key_create", { name: "laptop", scopes: ["release"], release_profiles: ["db"] });
-  const release = (profile: string, as = clientFor(token)) => as.call("secret_release", { repo, profile, purpose: "run" });
-  expect(await release("db")).toMatchObject({ env: { DB_TOKEN: value, MODE: "test" }, secret_names: ["DB_TOKEN"] });
+  const { token } = await owner.call("key_create", {
+    name: "laptop",
+    scopes: ["release"],
+    release_profiles: ["db"],
+  });
+  const release = (profile: string, as = clientFor(token)) =>
+    as.call("secret_release", { repo, profile, purpose: "run" });
+  expect(await release("db")).toMatchObject({
+    env: { DB_TOKEN: value, MODE: "test" },
+    secret_names: ["DB_TOKEN"],
+  });
   expect(await codeOf(release("web"))).toBe("forbidden");
   expect((await release("web", owner)).env).toEqual({});
   const { items } = await owner.call("audit_list", { type: "secret.released", actor: "laptop" });
@@ -71,7 +93,9 @@ test("a ciphertext that is moved to another ref does not open", async () => {
   const { owner, name } = await newRepo({ definition });
   await owner.call("secret_set", { ref: "other", value });
   await env.DB.prepare("update secrets set ref = ? where workspace = ?").bind(ref, name).run();
-  expect(await codeOf(owner.call("secret_release", { repo, profile: "db", purpose: "run" }))).toBe("internal_error");
+  expect(await codeOf(owner.call("secret_release", { repo, profile: "db", purpose: "run" }))).toBe(
+    "internal_error",
+  );
 });
 
 test.each([

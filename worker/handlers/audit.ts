@@ -1,9 +1,10 @@
 import { and, desc, eq, gt, gte, lt, lte, or, sql } from "drizzle-orm";
 import { z } from "zod";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { auditOperations } from "../../core/contract/operations/audit.ts";
 import type { ChainVerdict } from "../../core/contract/records/audit.ts";
 import { isoTime } from "../../core/duration.ts";
-import { auditEvents as events } from "../../durable-objects/kernel/d1-tables.ts";
+import { auditEvents as events, chains } from "../../durable-objects/kernel/d1-tables.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
 import { toFeedEvent } from "../../durable-objects/kernel/feed-event.ts";
 import { verifyChain } from "../audit/verify-chain.ts";
@@ -34,17 +35,18 @@ export const auditHandlers: Handlers<typeof auditOperations> = {
   },
 
   async audit_verify({ env, workspace }, { chain, cursor, limit }) {
-    const after = gt(events.chain, readCursor(z.string(), cursor) ?? "");
+    const after = gt(chains.chain, readCursor(z.string(), cursor) ?? "");
     const rows = await d1(env)
-      .selectDistinct({ chain: events.chain })
-      .from(events)
-      .where(and(eq(events.workspace, workspace), after))
-      .orderBy(events.chain)
+      .select({ chain: chains.chain })
+      .from(chains)
+      .where(and(eq(chains.workspace, workspace), chain ? eq(chains.chain, chain) : after))
+      .orderBy(chains.chain)
       .limit(limit + 1);
+    if (chain && rows.length === 0) throw new SwitchboardError("not_found", `No chain is named ${chain}.`);
     const nameOf = (row: { chain: string }): string => row.chain;
-    const chains = toPage(chain ? [{ chain }] : rows, limit, nameOf, nameOf);
+    const page = toPage(rows, limit, nameOf, nameOf);
     const items: ChainVerdict[] = [];
-    for (const name of chains.items) items.push(await verifyChain(env, workspace, name));
-    return { ok: items.every((verdict) => verdict.ok), items, next_cursor: chains.next_cursor };
+    for (const name of page.items) items.push(await verifyChain(env, workspace, name));
+    return { ok: items.every((verdict) => verdict.ok), items, next_cursor: page.next_cursor };
   },
 };

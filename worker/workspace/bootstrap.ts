@@ -2,10 +2,11 @@ import { eq } from "drizzle-orm";
 import { formatId } from "../../core/contract/ids.ts";
 import { scopes } from "../../core/contract/principal.ts";
 import { isoTime } from "../../core/duration.ts";
+import { chains } from "../../durable-objects/kernel/d1-tables.ts";
 import type { D1Write } from "../../durable-objects/kernel/d1.ts";
 import { credentials } from "../auth/d1-tables.ts";
 import { type Handler, newIdPart } from "../context.ts";
-import { changeWorkspace } from "./change-workspace.ts";
+import { changeWorkspace, workspaceChain } from "./change-workspace.ts";
 import { people, workspaces } from "./d1-tables.ts";
 import { findKey, newKeyRow, toKey, withToken } from "./keys.ts";
 
@@ -21,6 +22,7 @@ export const bootstrapWorkspace: Handler<"workspace_bootstrap"> = async (context
       const id = formatId("p", newIdPart({}));
       writes.push(
         db.insert(workspaces).values({ name: workspace, createdAt }),
+        db.insert(chains).values({ workspace, chain: workspaceChain }),
         db.insert(people).values({ workspace, id, name: "Owner", role: "owner", createdAt }),
       );
     }

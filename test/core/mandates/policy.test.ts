@@ -10,13 +10,17 @@ import { judgeCall, judgeTool } from "../../../core/mandates/tool-access.ts";
 const none = { allow: [], deny: [], gates: [] };
 const policy = (request: Partial<PolicyRequest>) => buildPolicy(["a"], { ...none, ...request });
 const rules = (request: Partial<PolicyRequest>) => ({ policies: [policy(request)], guardrails: [] });
-const outcome = (request: Partial<PolicyRequest>, args: unknown, name = "t") => judgeCall(rules(request), [name], args).outcome;
+const outcome = (request: Partial<PolicyRequest>, args: unknown, name = "t") =>
+  judgeCall(rules(request), [name], args).outcome;
 
 test("policyHash gives the two published digests", () => {
   expect(policyHash(buildPolicy(["github_ci"], none))).toBe(
     "sha256:593065aeaf8b341a5b0ac0dbb315b64ec7012324a6cd0b325514d16e4cfbb338",
   );
-  const gates = [{ toolPattern: "a_put", reason: "writes", risk: "high" as const, labels: ["DB"] }, { toolPattern: "a_set*" }];
+  const gates = [
+    { toolPattern: "a_put", reason: "writes", risk: "high" as const, labels: ["DB"] },
+    { toolPattern: "a_set*" },
+  ];
   expect(policyHash(buildPolicy(["b", "a", "b"], { allow: [" a_* "], deny: ["a_drop*"], gates }))).toBe(
     "sha256:a21a24f712446b7dbd0b60af57ea8c32c979b6cd6e8549a1e6ddba6aeeb4ad93",
   );
@@ -38,7 +42,10 @@ describe("patterns", () => {
   });
 
   test("a pattern that covers another allows every call that the other allows", () => {
-    const test = fc.tuple(fc.constantFrom("=", "!="), word("aA*").map((glob) => glob.slice(0, 2)));
+    const test = fc.tuple(
+      fc.constantFrom("=", "!="),
+      word("aA*").map((glob) => glob.slice(0, 2)),
+    );
     const pattern = fc.option(test).map((part) => parsePattern(part ? `t(k${part.join("")})` : "t"));
     const property = fc.property(pattern, pattern, word("aA"), (wide, narrow, k) => {
       fc.pre(patternCovers(wide, narrow) && matchCall(narrow, ["t"], { k }) === "yes");
@@ -47,9 +54,12 @@ describe("patterns", () => {
     fc.assert(property, { seed: 2, numRuns: 3000 });
   });
 
-  test.each(["(a=b)", "t(", "t)", "t()", "t(a)", "t(a==b)", 't(a="b")', "t(a=b) x"])("%s is refused with its cause", (text) => {
-    expect(() => parsePattern(text)).toThrow(expect.objectContaining({ code: "invalid_pattern" }));
-  });
+  test.each(["(a=b)", "t(", "t)", "t()", "t(a)", "t(a==b)", 't(a="b")', "t(a=b) x"])(
+    "%s is refused with its cause",
+    (text) => {
+      expect(() => parsePattern(text)).toThrow(expect.objectContaining({ code: "invalid_pattern" }));
+    },
+  );
 
   test("tests are joined by commas, and a glob may hold commas and spaces", () => {
     expect(parsePattern("run:gh(args=run view a,b *, repo.name != x)").tests).toEqual([
@@ -83,7 +93,10 @@ describe("judging", () => {
   });
 
   test("of overlapping gates the highest risk is shown", () => {
-    const gates = [{ toolPattern: "t*", risk: "critical" as const }, { toolPattern: "t", risk: "low" as const }];
+    const gates = [
+      { toolPattern: "t*", risk: "critical" as const },
+      { toolPattern: "t", risk: "low" as const },
+    ];
     expect(judgeCall(rules({ gates }), ["t"], {})).toMatchObject({ gate: { id: "gate-1" } });
   });
 
@@ -103,8 +116,13 @@ describe("judging", () => {
 });
 
 describe("narrowing", () => {
-  const parent = policy({ allow: ["a_get*", "a_run(m=re*)"], deny: ["a_get_key"], gates: [{ toolPattern: "a_run" }] });
-  const narrow = (request: Partial<PolicyRequest>, profiles = ["a"]) => narrowPolicy(parent, profiles, { ...none, ...request });
+  const parent = policy({
+    allow: ["a_get*", "a_run(m=re*)"],
+    deny: ["a_get_key"],
+    gates: [{ toolPattern: "a_run" }],
+  });
+  const narrow = (request: Partial<PolicyRequest>, profiles = ["a"]) =>
+    narrowPolicy(parent, profiles, { ...none, ...request });
 
   test("a child inherits, and its own denies and gates follow its parent's", () => {
     expect(narrow({ deny: ["x"], gates: [{ toolPattern: "y" }] })).toMatchObject({
@@ -115,9 +133,13 @@ describe("narrowing", () => {
     expect(narrow({ allow: ["a_get_log", "a_run(m=rerun, id=7)"] }).allowedTools).toHaveLength(2);
   });
 
-  test.each([{ allow: ["a_*"] }, { allow: ["a_run"] }, { allow: ["run:gh"] }, { gates: [{ toolPattern: "a_run" }] }])(
-    "%j is refused",
-    (request) => expect(() => narrow(request)).toThrow(expect.objectContaining({ code: "child_mandate_create_failed" })),
+  test.each([
+    { allow: ["a_*"] },
+    { allow: ["a_run"] },
+    { allow: ["run:gh"] },
+    { gates: [{ toolPattern: "a_run" }] },
+  ])("%j is refused", (request) =>
+    expect(() => narrow(request)).toThrow(expect.objectContaining({ code: "child_mandate_create_failed" })),
   );
 
   test("a child cannot add a profile", () => expect(() => narrow({}, ["a", "b"])).toThrow("profile b"));
