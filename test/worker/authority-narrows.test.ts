@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { SwitchboardError, hasCode } from "../../core/contract/errors/index.ts";
 import { advanceClock } from "./support/clock.ts";
 import { minutes, newRepo } from "./support/mandates.ts";
 
@@ -32,10 +32,16 @@ async function freedomOf(call: Promise<unknown>) {
     await call;
     return 2;
   } catch (error) {
-    if (!(error instanceof SwitchboardError)) throw error;
-    expect(["approval_required", "denied", "mandate_expired", "mandate_closed"]).toContain(error.code);
-    return error.code === "approval_required" ? 1 : 0;
+    if (hasCode(error, "approval_required")) return 1;
+    if (hasCode(error, "denied", "mandate_expired", "mandate_closed")) return 0;
+    throw error;
   }
+}
+
+function orRefused<Value>(step: Promise<Value>) {
+  return step.catch((error: unknown) => {
+    if (!(error instanceof SwitchboardError) || error.code === "internal_error") throw error;
+  });
 }
 
 test("no sequence of child, renew, revoke and clock steps lets a descendant do what an ancestor cannot", async () => {
@@ -49,8 +55,6 @@ test("no sequence of child, renew, revoke and clock steps lets a descendant do w
   ];
   const seen = { narrower: 0, free: 0 };
   let made = 0;
-  const orRefused = <Value>(call: Promise<Value>) =>
-    call.catch((error: SwitchboardError) => void expect(error.code).not.toBe("internal_error"));
 
   const property = fc.asyncProperty(
     policy,
