@@ -1,6 +1,6 @@
 version: 1
 provider: github
-description: Read a repo, its pull requests and its CI logs. Every change asks a person first.
+description: Read a repo, its pull requests and its CI logs. Changes ask a person first.
 profile: github_ci
 environment: development
 

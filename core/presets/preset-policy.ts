@@ -1,5 +1,6 @@
 import type { GateInput } from "../contract/records/mandate.ts";
 import type { PolicyRequest } from "../mandates/policy.ts";
+import { toNamespace } from "../mandates/profile.ts";
 import type { Preset } from "./preset.ts";
 
 function gatesOf(groups: Preset["tools"]["gates"], complete: (pattern: string) => string): GateInput[] {
@@ -8,7 +9,7 @@ function gatesOf(groups: Preset["tools"]["gates"], complete: (pattern: string) =
   );
 }
 
-function runRules({ run, provider }: Preset): PolicyRequest {
+export function runRules({ run, provider }: Pick<Preset, "run" | "provider">): PolicyRequest {
   if (!run) return { allow: [], deny: [], gates: [] };
   const name = `run:${run.command}`;
   const withArgs = (glob: string): string => `${name}(args=${glob})`;
@@ -18,7 +19,7 @@ function runRules({ run, provider }: Preset): PolicyRequest {
     toolPattern: reads.length > 0 ? `${name}(${reads.map((glob) => `args!=${glob}`).join(", ")})` : name,
     reason: `not one of the read-only ${run.command} commands`,
     risk: "high",
-    labels: [provider.toLowerCase().replaceAll(/[^a-z0-9]+/g, "-"), "cli"],
+    labels: [toNamespace(provider), "cli"],
   };
   return {
     // A gate grants nothing, so the uses that ask must be allowed too.

@@ -1,4 +1,4 @@
-import { applyEdits, createScanner, findNodeAtLocation, modify, parseTree } from "jsonc-parser";
+import { applyEdits, createScanner, findNodeAtLocation, parseTree } from "jsonc-parser";
 
 /** The offset of the comma that is the next token from `offset`, comments aside. */
 function commaAfter(text: string, offset: number): number | undefined {
@@ -25,11 +25,35 @@ function removeProperty(text: string, keys: string[]): string {
   ]);
 }
 
+/** Writes only the new value, because the library's own edit also reformats its neighbours. */
+function setProperty(text: string, keys: string[], value: unknown): string {
+  const root = parseTree(text, [], { allowTrailingComma: true });
+  const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+  const eol = text.includes("\r\n") ? "\r\n" : "\n";
+  const marginAt = (offset: number): string =>
+    /^[ \t]*/.exec(text.slice(text.lastIndexOf("\n", offset) + 1, offset))?.[0] ?? "";
+  const render = (margin: string): string => JSON.stringify(value, null, unit).replaceAll("\n", eol + margin);
+
+  const node = root && findNodeAtLocation(root, keys);
+  if (node) {
+    return applyEdits(text, [{ offset: node.offset, length: node.length, content: render(marginAt(node.offset)) }]);
+  }
+  const [outer, key] = [keys.slice(0, -1), keys.at(-1) ?? ""];
+  const parent = root && findNodeAtLocation(root, outer);
+  if (!parent) return setProperty(text, outer, { [key]: value });
+
+  const margin = marginAt(parent.offset);
+  const brace = parent.offset + parent.length - 1;
+  const end = text.slice(0, brace).trimEnd().length;
+  const last = parent.children?.at(-1);
+  const lastEnd = last ? last.offset + last.length : end;
+  const comma = last && commaAfter(text, lastEnd) === undefined ? "," : "";
+  const property = `${eol}${margin}${unit}${JSON.stringify(key)}: ${render(margin + unit)}${eol}${margin}`;
+  return text.slice(0, lastEnd) + comma + text.slice(lastEnd, end) + property + text.slice(brace);
+}
+
 /** Sets the value at `keys`, or removes it if undefined, in the file's own indentation. */
 export function editJson(text: string, keys: string[], value: unknown): string {
   if (value === undefined) return removeProperty(text, keys);
-  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
-  const formattingOptions = { insertSpaces: !indent.startsWith("\t"), tabSize: indent.length };
-  const start = parseTree(text) ? text : `${text.trim() && `${text.trimEnd()}\n`}{}\n`;
-  return applyEdits(start, modify(start, keys, value, { formattingOptions }));
+  return setProperty(parseTree(text) ? text : `${text.trim() && `${text.trimEnd()}\n`}{}\n`, keys, value);
 }

@@ -12,11 +12,16 @@ export interface Layer {
   text: string;
 }
 
-/** The nearest folder, from `cwd` upward, that holds a repo or local config file. */
+/**
+ * The nearest folder with a `.switchboard.yaml`, from `cwd` up to the worktree's root: a repo inside another
+ * does not take the outer one's profiles. Failing that, the root itself if it has a local file.
+ */
 export function findConfigRoot(cwd: string): string | undefined {
+  const has = (folder: string, name: string): boolean => existsSync(join(folder, name));
   for (let folder = resolve(cwd); ; folder = dirname(folder)) {
-    if ([repoConfigName, localConfigName].some((name) => existsSync(join(folder, name)))) return folder;
-    if (folder === dirname(folder)) return undefined;
+    if (has(folder, repoConfigName)) return folder;
+    const root = has(folder, ".git") ? folder : folder === dirname(folder) ? resolve(cwd) : undefined;
+    if (root) return has(root, localConfigName) ? root : undefined;
   }
 }
 

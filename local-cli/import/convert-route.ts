@@ -72,7 +72,7 @@ export function convertRoute(route: Route, repoPath: string, refFor: (name: stri
 
   function setting(name: string, { value, variables }: Expansion): string | { secretRef: string } {
     const secret = value === undefined || holdsToken(name, value) || variables.some(isSecretName);
-    if (!secret) return value;
+    if (!secret || value === "") return value;
     if (value && isLiveStripeKey(value))
       throw new Unmovable(`${name} is a live Stripe key, which is refused`);
     const taken = secrets.filter(({ ref }) => ref.startsWith(refFor(name))).length;
@@ -123,7 +123,9 @@ export function convertRoute(route: Route, repoPath: string, refFor: (name: stri
   const lifted = liftDockerVariables(entry);
   const [command = "", ...args] = inTheOpen("command line", [entry.command, ...lifted.args]);
   const [cwd] = inTheOpen("working folder", entry.cwd ? [entry.cwd] : []);
-  const forwarded = entry.env_vars.filter((name) => typeof name === "string");
+  const forwarded = entry.env_vars
+.filter((name) => typeof name === "string")
+.filter((name) => process.env[name] || isSecretName(name));
   const env = Object.fromEntries([
     ...forwarded.map((name) => [name, setting(name, fromVariable(name))]),
     ...Object.entries(lifted.env).map(([name, text]) => [name, setting(name, expand(text))]),

@@ -63,6 +63,10 @@ test("from a subfolder, later layers win, maps merge and lists replace", async (
   expect(profiles.get("db")).toEqual({ provider: "pg", upstream: { ...db.upstream, args: ["--mine"] } });
 });
 
+test("a repo inside another does not take the outer one's profiles", async () => {
+  expect((await load({ ".switchboard.yaml": clean, "inner/.git": "" }, "inner/src")).profiles.size).toBe(0);
+});
+
 test("profiles may have the names of object properties", async () => {
   const { profiles } = await load({ ".switchboard.yaml": "profiles: {__proto__: {}, constructor: {}}" });
   expect([...profiles.keys()]).toEqual(["__proto__", "constructor"]);

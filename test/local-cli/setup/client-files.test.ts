@@ -66,6 +66,11 @@ test.each([
   expect([...parseServers(file, withServer(file, text, "s", entry)).servers]).toEqual([["s", entry]]);
 });
 
+test("adding a server changes no other line but for a comma", () => {
+  const added = '"b" },\n\t\t"s": {\n\t\t\t"command": "s"\n\t\t}';
+  expect(withServer(claude, json, "s", { command: "s" })).toBe(json.replace('"b" }', added));
+});
+
 test("removing the last server leaves plain JSON", () => {
   const text = '{\n  "mcpServers": {\n    "a": {},\n    "b": {}\n  }\n}\n';
   expect(withServer(claude, text, "b", undefined)).toBe('{\n  "mcpServers": {\n    "a": {}\n  }\n}\n');
