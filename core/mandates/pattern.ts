@@ -34,6 +34,8 @@ function parse(text: string): Pattern {
   const name = (open < 0 ? text : text.slice(0, open)).trim();
   if (name === "") throw invalid(text, "has no tool name");
   if (name.includes(")")) throw invalid(text, "has a ) with no (");
+  if (/[\u2018\u2019\u201c\u201d]/.test(name))
+    throw invalid(text, "has a curly quote, which no tool's name has");
   if (open < 0) return { name, tests: [] };
   if (!text.endsWith(")")) throw invalid(text, "does not end with )");
   const tests = text

@@ -18,10 +18,7 @@ export function patternFault(toolPattern: string, labels?: string[]): string | u
 }
 
 /** Finds, while the file's lines are still known, what would otherwise fail when a mandate is made. */
-export function checkPreset(
-  preset: z.output<typeof presetFile>,
-  context: z.RefinementCtx,
-): void {
+export function checkPreset(preset: z.output<typeof presetFile>, context: z.RefinementCtx): void {
   const { tools, run, secret } = preset;
   const report = (message: string | undefined, ...path: PropertyKey[]): void => {
     if (message) context.addIssue({ code: "custom", message, path });

@@ -36,7 +36,9 @@ function setProperty(text: string, keys: string[], value: unknown): string {
 
   const node = root && findNodeAtLocation(root, keys);
   if (node) {
-    return applyEdits(text, [{ offset: node.offset, length: node.length, content: render(marginAt(node.offset)) }]);
+    return applyEdits(text, [
+      { offset: node.offset, length: node.length, content: render(marginAt(node.offset)) },
+    ]);
   }
   const [outer, key] = [keys.slice(0, -1), keys.at(-1) ?? ""];
   const parent = root && findNodeAtLocation(root, outer);

@@ -2,7 +2,7 @@ import * as toml from "@decimalturn/toml-patch";
 import { digestJson } from "../../core/digest.ts";
 import { isJsonObject } from "../../core/parse-json.ts";
 import { type DataFile, parseDataFile } from "../config/data-file.ts";
-import { fileError, positionAt, readText } from "../config/read-text.ts";
+import { fileError, positionAt, readText, syntaxError } from "../config/read-text.ts";
 import type { ClientFile } from "./client-files.ts";
 import { editJson } from "./edit-json.ts";
 import { editToml } from "./edit-toml.ts";
@@ -28,14 +28,13 @@ function parseToml(path: string, text: string): DataFile {
       },
     };
   } catch (error) {
-    const { line, column = 0 }: { line?: number; column?: number } = Object(error);
+    const { line = 1, column = 0 }: { line?: number; column?: number } = Object(error);
     // The parser's message quotes the line and the value, either of which may be a token.
     const cause = String(error)
       .split("\n")
       .at(-1)
       ?.replace(/\s*["'].*|\S{20,}/g, "");
-    const at = line ? { line, column: column + 1 } : undefined;
-    throw fileError(code, path, `not valid TOML${cause ? `: ${cause}` : ""}.`, at);
+    throw syntaxError(code, path, text, `not valid TOML: ${cause}`, { line, column: column + 1 });
   }
 }
 

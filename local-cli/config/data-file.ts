@@ -2,7 +2,7 @@ import * as jsonc from "jsonc-parser";
 import { isAlias, isMap, isNode, isScalar, isSeq, parseDocument, visit } from "yaml";
 import type { z } from "zod";
 import type { ErrorCode } from "../../core/contract/errors/index.ts";
-import { fileError, type Position, positionAt, readText } from "./read-text.ts";
+import { fileError, type Position, positionAt, readText, syntaxError } from "./read-text.ts";
 
 type KeyPath = readonly PropertyKey[];
 
@@ -28,7 +28,13 @@ function parseJson(path: string, text: string, code: ErrorCode): DataFile {
   const [error] = errors;
   if (error) {
     const cause = jsonc.printParseErrorCode(error.error).replaceAll(/(?<!^)[A-Z]/g, " $&");
-    throw fileError(code, path, `not valid JSON: ${cause.toLowerCase()}.`, positionAt(text, error.offset));
+    throw syntaxError(
+      code,
+      path,
+      text,
+      `not valid JSON: ${cause.toLowerCase()}`,
+      positionAt(text, error.offset),
+    );
   }
   // Parsers disagree on which of two equal keys wins, and one of them may be a deny list.
   const nodes = root ? [root] : [];
@@ -73,7 +79,7 @@ function parseYaml(path: string, text: string, { code, scalarsAsText }: ReadOpti
   const [error] = document.errors;
   if (error) {
     const cause = error.code === "MULTIPLE_DOCS" ? "a second document starts here" : error.message;
-    throw fileError(code, path, `not valid YAML: ${cause}.`, positionAt(text, error.pos[0]));
+    throw syntaxError(code, path, text, `not valid YAML: ${cause}`, positionAt(text, error.pos[0]));
   }
   visit(document, {
     Alias(_key, alias, ancestors) {

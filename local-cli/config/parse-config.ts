@@ -3,6 +3,7 @@ import { label } from "../../core/contract/records/common.ts";
 import { httpUpstream, profileDefinition, stdioUpstream } from "../../core/contract/records/profile.ts";
 import { namespaceOf } from "../../core/mandates/profile.ts";
 import { isJsonObject } from "../../core/parse-json.ts";
+import { patternFault } from "../../core/presets/check-preset.ts";
 import { blame, type DataFile, parseDataFile, validateData } from "./data-file.ts";
 import type { Layer } from "./layers.ts";
 import { fileError } from "./read-text.ts";
@@ -16,13 +17,26 @@ const acceptedRoute = z.object({
   reason: z.string().optional(),
 });
 
+/** The control plane would refuse a bad pattern too, but it could not say on which line. */
+const checkedProfile = profileDefinition.superRefine(({ guardrails }, context) => {
+  const faults = {
+    deny: (guardrails?.deny ?? []).map((pattern) => patternFault(pattern)),
+    gates: (guardrails?.gates ?? []).map(({ toolPattern, labels }) => patternFault(toolPattern, labels)),
+  };
+  for (const [list, messages] of Object.entries(faults)) {
+    for (const [index, message] of messages.entries()) {
+      if (message) context.addIssue({ code: "custom", message, path: ["guardrails", list, index] });
+    }
+  }
+});
+
 const configFile = z.object({
   version: z.literal("1", "this release reads version 1").optional(),
   // A Map, so that a profile may be called `constructor` or `__proto__`.
   profiles: z
     .preprocess(
       (value) => (isJsonObject(value) ? new Map(Object.entries(value)) : value),
-      z.map(label, profileDefinition, "expected profiles by name"),
+      z.map(label, checkedProfile, "expected profiles by name"),
     )
     .default(() => new Map()),
   acceptedRisks: z.object({ directMcp: z.array(acceptedRoute).default([]) }).prefault({}),

@@ -18,7 +18,29 @@ export function positionAt(text: string, offset: number): Position {
   return { line: before.split("\n").length, column: offset - before.lastIndexOf("\n") };
 }
 
-/** A file's text without its byte-order mark, or undefined if there is no such file. */
+const pastedMarks = [
+  [/^\s*```/, "a Markdown fence"],
+  [/\u00a0/, "a no-break space"],
+  [/[\u2018\u2019\u201c\u201d]/, "a curly quote"],
+] as const;
+
+/** A syntax error. Text pasted from a page breaks in ways that parsers describe badly, so those are named. */
+export function syntaxError(
+  code: ErrorCode,
+  path: string,
+  text: string,
+  cause: string,
+  at: Position,
+): SwitchboardError {
+  const line = text.split("\n")[at.line - 1] ?? "";
+  const mark = pastedMarks.find(([form]) => form.test(line))?.[1];
+  return fileError(code, path, mark ? `${cause}. The line has ${mark}.` : `${cause}.`, at);
+}
+
+/**
+ * A file's text without its byte-order mark, or undefined if there is no such file. A lone CR becomes a line
+ * end, as YAML defines it: the parser would take all that follows a comment for more of that comment.
+ */
 export function readText(
   path: string,
   code: ErrorCode,
@@ -35,7 +57,7 @@ export function readText(
     throw fileError(code, path, `cannot be read: ${error instanceof Error ? error.message : String(error)}.`);
   }
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replaceAll(/\r(?!\n)/g, "\n");
   } catch {
     throw fileError(code, path, "this is not UTF-8 text. Save it again as UTF-8.");
   }

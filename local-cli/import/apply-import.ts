@@ -100,7 +100,9 @@ export async function applyImport(
   for (const client of new Set(plan.moves.map(({ route }) => route.file.client))) {
     if (scan.routes.some(({ file, bridge }) => bridge && file.client === client)) continue;
     const usual = planInstall(context, client, {});
-    const install = usual.displaces ? planInstall(context, client, { serverName: "switchboard-bridge" }) : usual;
+    const install = usual.displaces
+      ? planInstall(context, client, { serverName: "switchboard-bridge" })
+      : usual;
     const backupPath = applyInstall(context, install);
     if (!written.some(({ path }) => path === install.file.path))
       written.push({ path: install.file.path, backupPath });

@@ -124,8 +124,8 @@ export function convertRoute(route: Route, repoPath: string, refFor: (name: stri
   const [command = "", ...args] = inTheOpen("command line", [entry.command, ...lifted.args]);
   const [cwd] = inTheOpen("working folder", entry.cwd ? [entry.cwd] : []);
   const forwarded = entry.env_vars
-.filter((name) => typeof name === "string")
-.filter((name) => process.env[name] || isSecretName(name));
+    .filter((name) => typeof name === "string")
+    .filter((name) => process.env[name] || isSecretName(name));
   const env = Object.fromEntries([
     ...forwarded.map((name) => [name, setting(name, fromVariable(name))]),
     ...Object.entries(lifted.env).map(([name, text]) => [name, setting(name, expand(text))]),

@@ -40,7 +40,11 @@ function nextAfter({ moves, accepted, skipped }: ImportPlan, options: ImportOpti
       ...(moves.length > 0 && !options.cleanupClient
         ? [line("import", "--write", ...cleanUp, ...scope)]
         : []),
-      ...stayDirect.map(({ route }) => route.file.scope === "user" && !options.includeUser ? line("import", "--include-user") : line("import", "--write", "--accept-direct", route.id)),
+      ...stayDirect.map(({ route }) =>
+        route.file.scope === "user" && !options.includeUser
+          ? line("import", "--include-user")
+          : line("import", "--write", "--accept-direct", route.id),
+      ),
       line("doctor"),
     ]),
   ];
@@ -57,7 +61,9 @@ function notesOn({ moves }: ImportPlan, options: ImportOptions): string[] {
         `${route.id} sends no credential. If the client signs in to it, that sign-in does not move: use --accept-direct.`,
     ),
     ...(moves.length > 0 && !options.cleanupClient
-      ? ["The clients keep reaching these servers directly until --cleanup-client swaps them for Switchboard's entry."]
+      ? [
+          "The clients keep reaching these servers directly until --cleanup-client swaps them for Switchboard's entry.",
+        ]
       : []),
     ...(options.write && hasTokens && options.cleanupClient
       ? [

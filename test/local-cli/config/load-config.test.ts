@@ -34,6 +34,7 @@ const db = { upstream: { type: "stdio", command: "db-server", args: ["--port", "
 test.each([
   ["a byte-order mark", `\uFEFF${clean}`],
   ["CRLF line ends", clean.replaceAll("\n", "\r\n")],
+  ["a comment and CR line ends", `# ours\n${clean}`.replaceAll("\n", "\r")],
   ["comments", `# ours\n---\n${clean.replace("db-server", "db-server # local")}`],
   ["unknown keys", `${clean}    mode: guarded\ndefaults: {}\nteam: [a]\n`],
   ["keys without values", `${clean}      env:\nacceptedRisks:\n`],
@@ -82,11 +83,14 @@ test.each([
   ["a misspelt guardrail", `${clean}    guardrails:\n      denny: [x]\n`, /line 9.*denny.*not known/],
   ["an unquoted star", `${clean}    guardrails:\n      deny:\n        - *drop\n`, /line 10.*in quotes/],
   ["an alias inside itself", "a: &a\n  b: *a\n", /line 2.*contains itself/],
+  ["a pattern in curly quotes", `${clean}    guardrails:\n      deny: [“db_drop*”]\n`, /line 9.*curly quote/],
+  ["a no-break space", clean.replace(": 1", ":\u00a01"), /line 1.*no-break space/],
+  ["two profiles in one namespace", `${clean}  DB: {}\n`, /line 8.*share the namespace/],
   ["UTF-16", Buffer.from(`\uFEFF${clean}`, "utf16le"), /not UTF-8/],
   ["too many bytes", "#".repeat(2 ** 20 + 1), /past the limit/],
-])("a config with %s fails naming the file and the cause", async (_name, text, cause) => {
+])("a config with %s fails naming the file and the cause", async (name, text, cause) => {
   const error = await load({ ".switchboard.yaml": text }).catch((failure) => failure);
-  expect(error.code).toBe("invalid_config");
+  expect(error.code).toBe(name.includes("namespace") ? "namespace_collision" : "invalid_config");
   expect(error.message).toContain(".switchboard.yaml");
   expect(error.message).toMatch(cause);
 });
