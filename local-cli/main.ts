@@ -12,6 +12,6 @@ const ownWords = words.includes("--") ? words.slice(0, words.indexOf("--")) : wo
 // Read from the words themselves, because a parser failure must honour it too.
 const json = ownWords.includes("--json");
 
-createProgram(json)
+createProgram(ownWords, json)
   .parseAsync(words, { from: "user" })
   .catch((error: unknown) => reportFailure(error, json));

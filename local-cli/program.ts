@@ -38,14 +38,17 @@ const parserCodes: Record<string, ErrorCode> = {
   "commander.unknownOption": "unknown_option",
 };
 
-export function createProgram(json: boolean): Command {
+export function createProgram(words: string[], json: boolean): Command {
   const program = new Command("switchboard")
     .description("A control plane for coding agents: mandates, supervised messaging and workflows.")
     .version(version)
     // Each command reads its own options, so `--arg --json` is a value and not the global flag.
     .enablePositionalOptions()
     .configureOutput({ outputError: () => {}, writeErr: (help) => json || process.stderr.write(help) });
-  for (const register of areas) register(program);
+  // Harnesses poll `mandate status`, so it does not wait for the other areas to declare their commands.
+  const name = words.find((word, at) => !word.startsWith("--") && !/^--(?:cwd|config-dir)$/.test(words[at - 1] ?? ""));
+  const onlyMandates = (name === "mandate" || name === "pass") && words[0] !== "--help";
+  for (const register of onlyMandates ? [registerMandateCommands] : areas) register(program);
   finish(program, "switchboard");
   return program;
 }

@@ -1,27 +1,32 @@
-import { rm } from "node:fs/promises";
-import { build } from "esbuild";
+import { rm, writeFile } from "node:fs/promises";
+import { build } from "rolldown";
 
-const outdir = "dist/cli";
+const dir = "dist/cli";
 
-/** One small entry, and a chunk for each `import()`, so that a command loads only what it uses. */
+/**
+ * Each entry holds what it imports statically, and each `import()` is a chunk, so a command loads only
+ * what it uses. CommonJS, because Node starts it sooner than an ES module.
+ */
 export async function buildCli(): Promise<void> {
-  await rm(outdir, { recursive: true, force: true });
-  await build({
-    entryPoints: { main: "local-cli/main.ts", runtime: "local-cli/server/runtime.ts" },
-    outdir,
-    bundle: true,
-    splitting: true,
-    format: "esm",
-    platform: "node",
-    target: "node20.19",
-    // jsonc-parser's `main` is a UMD file whose requires cannot be followed.
-    mainFields: ["module", "main"],
-    external: ["miniflare"],
-    loader: { ".md": "text", ".yaml": "text" },
-    minifyWhitespace: true,
-    minifySyntax: true,
-    // Bundled CommonJS packages still require Node's own modules.
-    banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
-    logLevel: "warning",
-  });
+  await rm(dir, { recursive: true, force: true });
+  // One build for each, or what they share would become one more file for every command to load.
+  for (const input of ["local-cli/main.ts", "local-cli/server/runtime.ts"]) {
+    await build({
+      input,
+      platform: "node",
+      external: ["miniflare"],
+      // jsonc-parser's `main` is a UMD file whose requires cannot be followed.
+      resolve: { mainFields: ["module", "main"] },
+      moduleTypes: { ".md": "text", ".yaml": "text" },
+      transform: { target: "node20.19" },
+      output: {
+        dir,
+        format: "cjs",
+        strict: true,
+        dynamicImportInCjs: false,
+        minify: { compress: true, mangle: false },
+      },
+    });
+  }
+  await writeFile(`${dir}/package.json`, JSON.stringify({ type: "commonjs" }));
 }

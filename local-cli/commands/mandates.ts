@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { action, collect, commaList } from "../action.ts";
+import { statusCommand } from "../mandates/status.ts";
 
 const id = ["<id>", "a mandate's id or uid"] as const;
 const lease = ["--lease <duration>", "how long it lasts, such as 30m, 2h or 1d"] as const;
@@ -72,7 +73,8 @@ function registerReading(mandate: Command): void {
     .description("list mandates, with what blocks each and how to recover")
     .option("--all", "every repo, not only this one")
     .option("--verbose", "show each policy in full")
-    .action(action(async () => (await import("../mandates/status.ts")).statusCommand));
+    // Harnesses poll this, so it is part of the entry and costs no further file.
+    .action(action(async () => statusCommand));
   const reading = (name: string, description: string): Command =>
     mandate
       .command(name)

@@ -14,7 +14,7 @@ const agents = new Map<boolean, Agent>();
 export const httpTransport: Transport = (url, { body, ...options }) =>
   new Promise((resolve, reject) => {
     const secure = /^https:/i.test(url);
-    // An `import` of these modules would evaluate their lazy exports, which load `fetch` after all.
+    // TLS is slow to load too, and a local control plane does not need it.
     const http = secure ? process.getBuiltinModule("node:https") : process.getBuiltinModule("node:http");
     const agent = agents.get(secure) ?? new http.Agent({ keepAlive: true, timeout: idleMs });
     agents.set(secure, agent);

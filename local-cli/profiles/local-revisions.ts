@@ -1,7 +1,5 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { digestJson } from "../../core/digest.ts";
-import { profileRevision } from "../../core/mandates/profile.ts";
 import { version } from "../../package.json";
 import { findConfigRoot, readLayers } from "../config/layers.ts";
 import { loadConfig } from "../config/load-config.ts";
@@ -17,14 +15,13 @@ interface Cached {
  * the rest of `mandate status`, so the answer is kept until a file changes. Only warnings depend on it.
  */
 export async function localRevisions({ cwd, configDir }: Context): Promise<Map<string, string>> {
-  const layers = readLayers(findConfigRoot(cwd));
+  const root = findConfigRoot(cwd);
+  const layers = readLayers(root);
   if (!layers.length) return new Map();
-  const file = join(
-    configDir,
-    "cache",
-    `profiles-${digestJson(layers.map((it) => it.path)).slice(0, 16)}.json`,
-  );
-  const of = digestJson([version, layers]);
+  // As in git's index, a file whose inode, size and times are the same is taken to be unchanged.
+  const stats = layers.map(({ path }) => statSync(path));
+  const file = join(configDir, "cache", `profiles-${statSync(root ?? cwd).ino}.json`);
+  const of = JSON.stringify([version, stats.map(({ ino, size, mtimeMs, ctimeMs }) => [ino, size, mtimeMs, ctimeMs])]);
   try {
     const cached: Cached = JSON.parse(readFileSync(file, "utf8"));
     if (cached.of === of) return new Map(cached.revisions);
@@ -32,6 +29,7 @@ export async function localRevisions({ cwd, configDir }: Context): Promise<Map<s
     // An absent or half-written cache is a miss.
   }
 
+  const { profileRevision } = await import("../../core/mandates/profile.ts");
   const { profiles } = await loadConfig(cwd);
   const revisions = new Map([...profiles].map(([name, definition]) => [name, profileRevision(definition)]));
   try {

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { RuntimeOptions, RuntimeReport } from "./runtime-messages.ts";
+import { serve } from "./serve.ts";
 
 // miniflare kills workerd whenever this process exits.
 process.on("disconnect", () => process.exit());
@@ -10,14 +11,13 @@ if (process.platform !== "win32") {
   spawn("/bin/sh", ["-c", "read _; kill -KILL 0"], { stdio: ["pipe", "ignore", "ignore"] });
 }
 
-const options: RuntimeOptions = JSON.parse(process.argv[2] ?? "");
-try {
-  // Loaded only now, so that a parent that dies during this slow import is still noticed.
-  const { serve } = await import("./serve.ts");
+async function run(options: RuntimeOptions): Promise<void> {
   if (!process.connected) process.exit();
   process.send?.({ ok: true, url: await serve(options) } satisfies RuntimeReport);
-} catch (error) {
+}
+
+run(JSON.parse(process.argv[2] ?? "")).catch((error: unknown) => {
   const cause = `The control plane did not start: ${error instanceof Error ? error.message : String(error)}`;
   const known = error instanceof SwitchboardError ? error : new SwitchboardError("start_failed", cause);
   process.send?.(known.toFailure() satisfies RuntimeReport, () => process.exit(1));
-}
+});
