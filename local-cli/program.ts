@@ -46,7 +46,9 @@ export function createProgram(words: string[], json: boolean): Command {
     .enablePositionalOptions()
     .configureOutput({ outputError: () => {}, writeErr: (help) => json || process.stderr.write(help) });
   // Harnesses poll `mandate status`, so it does not wait for the other areas to declare their commands.
-  const name = words.find((word, at) => !word.startsWith("--") && !/^--(?:cwd|config-dir)$/.test(words[at - 1] ?? ""));
+  const name = words.find(
+    (word, at) => !word.startsWith("--") && !/^--(?:cwd|config-dir)$/.test(words[at - 1] ?? ""),
+  );
   const onlyMandates = (name === "mandate" || name === "pass") && words[0] !== "--help";
   for (const register of onlyMandates ? [registerMandateCommands] : areas) register(program);
   finish(program, "switchboard");

@@ -21,7 +21,10 @@ export async function localRevisions({ cwd, configDir }: Context): Promise<Map<s
   // As in git's index, a file whose inode, size and times are the same is taken to be unchanged.
   const stats = layers.map(({ path }) => statSync(path));
   const file = join(configDir, "cache", `profiles-${statSync(root ?? cwd).ino}.json`);
-  const of = JSON.stringify([version, stats.map(({ ino, size, mtimeMs, ctimeMs }) => [ino, size, mtimeMs, ctimeMs])]);
+  const of = JSON.stringify([
+    version,
+    stats.map(({ ino, size, mtimeMs, ctimeMs }) => [ino, size, mtimeMs, ctimeMs]),
+  ]);
   try {
     const cached: Cached = JSON.parse(readFileSync(file, "utf8"));
     if (cached.of === of) return new Map(cached.revisions);

@@ -1,0 +1,147 @@
+import { spawn } from "node:child_process";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { listen } from "../fixtures/http-server.ts";
+import { startUpstream, type Upstream } from "../fixtures/upstream.ts";
+import { cliPath } from "../support/cli.ts";
+import { childOf, cliIn, fixtureRepo } from "../support/fixture-repo.ts";
+import { conforming } from "../support/payloads.ts";
+import { startServer, type TestServer } from "../support/server.ts";
+
+let server: TestServer;
+let upstream: Upstream;
+let person: ReturnType<typeof cliIn>;
+let childToken: string;
+
+beforeAll(async () => {
+  upstream = await startUpstream({ tools: [{ name: "read" }, { name: "write" }] });
+  server = await startServer();
+  person = fixtureRepo(server, "example", upstream.url);
+  await person.json(
+    "grant fix-ci --profiles docs --require-approval-tool docs_write --require-approval-risk high",
+  );
+  await person.json(childOf("fix-ci", "worker"));
+  childToken = (await person.run("mandate token worker")).stdout.trim();
+});
+afterAll(() => Promise.all([server.stop(), upstream.close()]));
+
+const write = (text: string) =>
+  server.client(childToken).call("mandate_call", { name: "docs_write", arguments: { text } });
+
+async function ask(text: string): Promise<string> {
+  await write(text).catch(() => {});
+  const { items } = await server.client().call("decision_list", {});
+  return items.at(-1)!.id;
+}
+
+test("a gated call is seen in full, escalated, approved, run once and logged", async () => {
+  const id = await ask("x".repeat(300) + "\u202e the end");
+  expect((await person.run("decisions")).stdout).toContain(String.raw`x\u202e the end`);
+  expect((await person.json("decisions")).items).toMatchObject([{ id, kind: "tool_call" }]);
+  expect(conforming("approvals", await person.json("approvals --mandate fix-ci")).requests).toEqual([]);
+  const tree = conforming("approvals", await person.json("approvals --mandate fix-ci --include-children"));
+  expect(tree).toMatchObject({ counts: { pending: 1 }, childrenByParent: { "fix-ci": ["worker"] } });
+
+  const [item] = conforming("mandate-escalation", await person.json("mandate escalate fix-ci")).items;
+  expect(item).toMatchObject({ type: "approval_request", approvalRequestId: id, approvalGateRisk: "high" });
+  await person.follow(item.commands.slice(0, 2));
+  await write("x".repeat(300) + "\u202e the end");
+  expect(upstream.calls()).toHaveLength(1);
+  expect((await person.failure(`deny ${id}`)).code).toBe("already_decided");
+
+  const log = conforming("audit-log", await person.json("logs --mandate worker --limit 1"));
+  expect(log).toMatchObject({
+    counts: { totalMatching: 2, returned: 1 },
+    entries: [{ status: "ok", approvalRequestId: id }],
+  });
+  expect((await person.run("logs --all")).stdout).toContain("mandate.created");
+  expect(await person.json("audit verify")).toMatchObject({ ok: true, chains: 2 });
+});
+
+test("an approval can be widened to the tool, and withdrawn", async () => {
+  const id = await ask("first");
+  const approved = await person.json(`approve ${id} --scope tool --reason fine`);
+  expect(approved.request).toMatchObject({ status: "approved", scope: "tool", decisionReason: "fine" });
+  await person.json(`withdraw ${id}`);
+  expect((await person.json("approvals --status stale")).requests.at(-1)).toMatchObject({
+    id,
+    withdrawnAt: expect.any(String),
+  });
+});
+
+test("a JSON watch gives a snapshot for each interval", async () => {
+  const watched = conforming(
+    "approvals-watch",
+    await person.json("approvals --watch --interval 1s --timeout 1s"),
+  );
+  expect(watched.watch).toEqual({ intervalMs: 1000, timeoutMs: 1000, snapshots: 2 });
+  expect((await person.json("approvals --watch --timeout 0")).snapshots).toHaveLength(1);
+});
+
+test("a watch hears of requests through its socket, across a restart, without waiting for its interval", async () => {
+  const args = [cliPath, "approvals", "--status", "pending", "--watch", "--interval", "1m"];
+  const watch = spawn(process.execPath, args, { cwd: person.cwd, env: server.env });
+  let seen = "";
+  watch.stdout.on("data", (chunk) => (seen += chunk));
+  const shows = (text: string) => expect.poll(() => seen, { timeout: 25_000 }).toContain(text);
+  try {
+    await shows("No requests.");
+    await shows(await ask("before"));
+    await server.restart("SIGKILL");
+    await shows(await ask("after"));
+  } finally {
+    watch.kill();
+  }
+});
+
+test("inside an agent the stored key grants in the agent's name, but neither decides nor changes settings", async () => {
+  const id = await ask("from an agent");
+  const agent = cliIn(server, person.cwd, { env: { CLAUDECODE: "1" } });
+  const decide = JSON.stringify({ id, verdict: "approve" });
+  for (const line of [
+    `approve ${id}`,
+    `api decision.decide --input ${decide}`,
+    "settings set rate_limit off",
+    "keys create k --scopes decide",
+  ]) {
+    expect([line, (await agent.failure(line)).code]).toEqual([line, "person_required"]);
+  }
+  const codex = cliIn(server, person.cwd, { env: { CODEX_THREAD_ID: "1" } });
+  expect((await codex.failure(`deny ${id}`)).code).toBe("person_required");
+  expect((await agent.json(`decisions ${id}`)).decision.status).toBe("pending");
+  expect((await agent.json("grant own --profiles docs")).mandate.grantedBy.via).toBe("claude-code");
+});
+
+test("SWITCHBOARD_URL and SWITCHBOARD_TOKEN replace the stored key, which goes to no other address", async () => {
+  const as = (token: string) =>
+    cliIn(server, person.cwd, {
+      env: { SWITCHBOARD_URL: `${server.url}/`, SWITCHBOARD_TOKEN: token, HOME: person.cwd },
+    });
+  const reader = as((await person.json("keys create reader --scopes read")).token);
+  expect((await reader.json("mandate status fix-ci")).mandates).toHaveLength(1);
+  expect((await reader.failure("revoke fix-ci")).code).toBe("forbidden");
+  expect((await as(childToken).json("mandate status")).mandates).toMatchObject([{ id: "worker" }]);
+  conforming("mandate-report", await as(childToken).json("mandate report worker"));
+
+  const sent: unknown[] = [];
+  const other = await listen((request, response) => {
+    sent.push(request.headers.authorization);
+    response.writeHead(404).end();
+  });
+  await cliIn(server, person.cwd, { env: { SWITCHBOARD_URL: other.url } }).failure("api whoami");
+  await other.close();
+  expect(sent).toEqual([undefined]);
+});
+
+test("a setting takes JSON or text, and a secret is refused when it is empty or not piped", async () => {
+  expect((await person.json("settings set rate_limit 500")).settings.rate_limit).toBe(500);
+  await person.json("settings set approval_ttl 2h");
+  expect((await person.run("settings get approval_ttl")).stdout).toBe("2h\n");
+  expect((await person.failure("settings get constructor")).code).toBe("invalid_setting");
+
+  expect((await person.failure("secrets set a/b")).code).toBe("missing_secret_input");
+  const piping = (input: string) =>
+    cliIn(server, person.cwd, { input }).failure("secrets set a/b --value-stdin");
+  expect((await piping("\n")).code).toBe("empty_secret");
+  expect((await piping("x".repeat(70_000))).code).toBe("too_large");
+  expect((await person.json("secrets list")).items).toEqual([]);
+});
