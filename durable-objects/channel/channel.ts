@@ -27,6 +27,7 @@ import {
 } from "./conversations.ts";
 import { deleteChannel } from "./delete-channel.ts";
 import { eraseDecisions, indexChannel, updateInboxes } from "./deliveries.ts";
+import { gathered } from "./gathered.ts";
 import {
   type VerdictTerms,
   applyVerdict,
@@ -58,7 +59,7 @@ type Viewer = string | null;
 /** One channel or DM. Conversations and messages are named by their numbers within it. */
 export class Channel extends KernelObject {
   constructor(state: DurableObjectState, env: Env) {
-    const deliveries = [updateInboxes, indexDecision, indexChannel, eraseDecisions];
+    const deliveries = [gathered(updateInboxes), indexDecision, indexChannel, eraseDecisions];
     super(state, env, { migrations, deliveries, timers: [reviewDeadline] });
   }
 

@@ -49,6 +49,10 @@ export function createClock(saved) {
         if (time !== null) await this.#setRealAlarm(Math.max(1, time - ms));
       }
 
+      abortForTest() {
+        this.ctx.abort("evicted by the test");
+      }
+
       async testAlarmIsDue() {
         const time = await this.#realAlarm();
         return this.#ringing > 0 || (time !== null && time <= realNow());
@@ -56,10 +60,14 @@ export function createClock(saved) {
     };
   }
 
-  async function advance(env, ms) {
-    const stubs = [...objects.values()].map(({ binding, id, name }) =>
+  function stubsIn(env) {
+    return [...objects.values()].map(({ binding, id, name }) =>
       name ? env[binding].getByName(name) : env[binding].get(env[binding].idFromString(id)),
     );
+  }
+
+  async function advance(env, ms) {
+    const stubs = stubsIn(env);
     offset += ms;
     await Promise.all(stubs.map((stub) => stub.shiftTestAlarm(ms)));
     while ((await Promise.all(stubs.map((stub) => stub.testAlarmIsDue()))).includes(true)) {
@@ -74,6 +82,8 @@ export function createClock(saved) {
         const url = new URL(request.url);
         if (url.pathname !== "/api/test-clock") return worker.fetch(request, env, ctx);
         if (url.searchParams.has("advance")) await advance(env, Number(url.searchParams.get("advance")));
+        if (url.searchParams.has("evict"))
+          await Promise.allSettled(stubsIn(env).map((stub) => stub.abortForTest()));
         return Response.json({ offset, objects: [...objects.values()] });
       },
     };

@@ -121,6 +121,12 @@ export class TestServer {
     await this.#askClock(`?advance=${ms}`);
   }
 
+  /** Throws every object out of memory at once, whatever it is doing. */
+  async evictObjects(): Promise<void> {
+    if (!this.#setClock) throw new Error("Start the server with { clock: true }.");
+    await this.#askClock("?evict");
+  }
+
   /** The time on the server's clock. */
   now(): number {
     return Date.now() + this.#clock.offset;

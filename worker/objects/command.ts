@@ -5,7 +5,9 @@ import { standingCredential } from "../auth/credentials.ts";
 import type { Context } from "../context.ts";
 import { Snapshot } from "../snapshot.ts";
 
-const attempts = 5;
+/** A burst can keep an object's queue longer than a snapshot lives, so retries spread out and go on this long. */
+const patienceMs = 40_000;
+const longestPauseMs = 4000;
 
 /** Fails if the caller's credential was revoked or changed since its request was authorised. */
 export async function recheckCaller(snapshot: Snapshot, principal: Principal): Promise<void> {
@@ -25,10 +27,12 @@ export async function command<Value>(
   send: (call: () => Call, snapshot: Snapshot) => Promise<Result<Value>>,
 ): Promise<Value> {
   const { env, workspace, principal, actor, idempotency } = context;
+  const giveUpAt = Date.now() + patienceMs;
   for (let attempt = 1; ; attempt++) {
-    const snapshot = new Snapshot(env, workspace, { reread: attempt > 1 });
+    const snapshot = new Snapshot(env, workspace);
     await recheckCaller(snapshot, principal);
     const result = await send(() => ({ actor, idempotency, validUntil: snapshot.validUntil }), snapshot);
-    if (result.ok || result.code !== "snapshot_stale" || attempt === attempts) return unwrap(result);
+    if (result.ok || result.code !== "snapshot_stale" || Date.now() > giveUpAt) return unwrap(result);
+    if (attempt > 1) await scheduler.wait(Math.random() * Math.min(250 * 2 ** attempt, longestPauseMs));
   }
 }

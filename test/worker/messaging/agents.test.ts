@@ -5,13 +5,19 @@ import { listen, newTeam, texts } from "./team.ts";
 
 test("names that differ only in case are one agent, even when enrolled at once", async () => {
   const { owner } = await newTeam();
-  const outcomes = await Promise.allSettled(["Docs", "docs", "DOCS"].map((name) => owner.call("agent_create", { name })));
-  expect(outcomes.map((outcome) => (outcome.status === "rejected" ? outcome.reason.code : "made")).sort()).toEqual(["made", "name_taken", "name_taken"]);
+  const outcomes = await Promise.allSettled(
+    ["Docs", "docs", "DOCS"].map((name) => owner.call("agent_create", { name })),
+  );
+  expect(
+    outcomes.map((outcome) => (outcome.status === "rejected" ? String(outcome.reason.code) : "made")).sort(),
+  ).toEqual(["made", "name_taken", "name_taken"]);
 });
 
 test("an update changes only what it names, and a replaced token keeps the rest and the inbox", async () => {
   const { back, owner } = await newTeam();
-  const first = clientFor((await owner.call("agent_create", { name: "dev", roles: ["maker"], can: ["author"] })).token);
+  const first = clientFor(
+    (await owner.call("agent_create", { name: "dev", roles: ["maker"], can: ["author"] })).token,
+  );
   await owner.call("agent_update", { name: "DEV", roles: ["ci/checker"] });
   await back.call("agent_dm", { to: "dev", content: "waiting" });
   const { agent, token } = await owner.call("agent_create", { name: "dev", replace: true });
@@ -25,8 +31,12 @@ test("a revoked agent leaves its channels and cannot be messaged, and its token 
   await front.call("agent_send", { channel: "team", content: "last words", to: "back" });
   await owner.call("agent_revoke", { name: "front" });
   expect((await back.call("agent_list_channels", {})).items[0]!.members).toEqual(["back"]);
-  expect((await failureOf(back.call("agent_dm", { to: "front", content: "hi" }))).code).toBe("agent_not_found");
-  expect((await owner.call("agent_list", { status: "revoked" })).items).toMatchObject([{ name: "front", online: false }]);
+  expect((await failureOf(back.call("agent_dm", { to: "front", content: "hi" }))).code).toBe(
+    "agent_not_found",
+  );
+  expect((await owner.call("agent_list", { status: "revoked" })).items).toMatchObject([
+    { name: "front", online: false },
+  ]);
   expect(texts(await back.call("agent_read", {}))).toEqual(["last words"]);
   await enrol("front");
   expect((await back.call("agent_dm", { to: "front", content: "hi" })).status).toBe("delivered");
@@ -35,7 +45,8 @@ test("a revoked agent leaves its channels and cannot be messaged, and its token 
 
 test("an agent is online while it listens, and for a while after it was heard from", async () => {
   const { back, front, qa } = await newTeam();
-  const online = async () => (await back.call("agent_list_agents", {})).items.filter((peer) => peer.online).map((peer) => peer.name);
+  const online = async () =>
+    (await back.call("agent_list_agents", {})).items.filter((peer) => peer.online).map((peer) => peer.name);
   expect(await online()).toEqual(["back"]);
   await listen(front);
   await qa.call("agent_inbox", {});

@@ -11,11 +11,17 @@ async function say(agent: Caller, content = "x", channel = "team") {
 
 test("three agents that tell each other all night, partly by DM, are held for a person and lose nothing", async () => {
   const { back, front, qa, pending, approve } = await newTeam({ loop_guard: 4 });
-  const ring = [[back, "front"], [front, "qa"], [qa, "back"]] as const;
+  const ring = [
+    [back, "front"],
+    [front, "qa"],
+    [qa, "back"],
+  ] as const;
   for (let round = 1; round <= 6; round++) {
     for (const [agent, to] of ring) {
       const content = `${to} ${round}`;
-      const sent = await (round % 2 ? agent.call("agent_dm", { to, content }) : agent.call("agent_send", { channel: `for-${to}`, to, content }));
+      const sent = await (round % 2
+        ? agent.call("agent_dm", { to, content })
+        : agent.call("agent_send", { channel: `for-${to}`, to, content }));
       expect(sent.held_by).toBe(round > 4 ? "loop_guard" : null);
     }
     advanceClock(hours);
@@ -50,7 +56,11 @@ test("refused sends and retries do not count", async () => {
   await back.call("agent_conversation_start", { channel: "team", title: "t", contract: "dsp.v1" });
   for (let n = 0; n < 3; n++) {
     await failureOf(say(back));
-    await back.call("agent_send", { channel: "team", content: "once", data: routine }, { idempotencyKey: "k" });
+    await back.call(
+      "agent_send",
+      { channel: "team", content: "once", data: routine },
+      { idempotencyKey: "k" },
+    );
   }
   expect([await say(back, "x", "other"), await say(back, "x", "other")]).toEqual([null, "loop_guard"]);
 });
@@ -96,5 +106,10 @@ test("an agent's own number overrides the workspace's, and only an admin sets it
   const change = { name: "back", loop_guard: "off" } as const;
   expect((await failureOf((await key("enrol")).call("agent_update", change))).code).toBe("forbidden");
   await owner.call("agent_update", change);
-  expect([await say(back), await say(back), await say(qa), await say(qa)]).toEqual([null, null, null, "loop_guard"]);
+  expect([await say(back), await say(back), await say(qa), await say(qa)]).toEqual([
+    null,
+    null,
+    null,
+    "loop_guard",
+  ]);
 });

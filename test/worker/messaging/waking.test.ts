@@ -17,7 +17,9 @@ test("a listener that receives a message and dies leaves it unread, and the next
   const { back, front } = await newTeam();
   const first = await listen(front);
   const { id } = await back.call("agent_dm", { to: "front", content: "are you\nthere?" });
-  await expect.poll(first.notices, patiently).toMatchObject([{ id, from: "back", addressed: true, preview: "are you there?" }]);
+  await expect
+    .poll(first.notices, patiently)
+    .toMatchObject([{ id, from: "back", addressed: true, preview: "are you there?" }]);
   first.close();
   const second = await listen(front);
   await expect.poll(second.notices, patiently).toEqual(first.notices());
@@ -67,7 +69,10 @@ test("a message sent with wake: false is stored, and wakes neither a listener no
 test("a wait returns at once what is unread, and otherwise times out empty", async () => {
   const { back, front } = await newTeam();
   await back.call("agent_dm", { to: "front", content: "here", wake: false });
-  expect(await front.call("agent_wait", { timeout_ms: 600_000 })).toMatchObject({ items: [{ content: "here" }], timed_out: false });
+  expect(await front.call("agent_wait", { timeout_ms: 600_000 })).toMatchObject({
+    items: [{ content: "here" }],
+    timed_out: false,
+  });
   expect(await front.call("agent_wait", { timeout_ms: 20 })).toMatchObject({ items: [], timed_out: true });
 });
 
@@ -80,7 +85,10 @@ test("a held message wakes nobody until it is approved, and the approval does no
   await approve(question.id);
   await expect.poll(listener.previews, patiently).toEqual(["question"]);
   await approve((await front.call("agent_dm", { to: "back", content: "answer" })).id);
-  expect(await sender.result).toMatchObject({ items: [{ content: "answer" }], verdicts: [{ status: "approved" }] });
+  expect(await sender.result).toMatchObject({
+    items: [{ content: "answer" }],
+    verdicts: [{ status: "approved" }],
+  });
 });
 
 test("two waits of one agent share the messages, and a retried wait gets its own again", async () => {
