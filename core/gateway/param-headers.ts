@@ -1,4 +1,4 @@
-import { jsonObject } from "../contract/records/common.ts";
+import { isJsonObject } from "../parse-json.ts";
 
 const headerName = /^[\w!#$%&'*+.^`|~-]+$/;
 const plainValue = /^[\x21-\x7e](?:[\t\x20-\x7e]*[\x21-\x7e])?$/;
@@ -15,15 +15,13 @@ export function encodeHeaderValue(value: string): string {
  * arguments that policy saw and never copied from the caller, so that the two cannot disagree.
  */
 export function paramHeaders(schema: unknown, value: unknown): [name: string, value: string][] {
-  const node = jsonObject.safeParse(schema).data;
-  if (!node) return [];
+  if (!isJsonObject(schema)) return [];
   if (typeof value === "string" || typeof value === "number" || typeof value === "boolean") {
-    const name = node["x-mcp-header"];
+    const name = schema["x-mcp-header"];
     const usable = typeof name === "string" && headerName.test(name);
     return usable ? [[`Mcp-Param-${name}`, encodeHeaderValue(String(value))]] : [];
   }
-  const properties = new Map(Object.entries(jsonObject.safeParse(node.properties).data ?? {}));
-  return Object.entries(jsonObject.safeParse(value).data ?? {}).flatMap(([key, item]) =>
-    paramHeaders(properties.get(key), item),
-  );
+  const { properties } = schema;
+  if (!isJsonObject(properties) || !isJsonObject(value)) return [];
+  return Object.entries(value).flatMap(([key, item]) => paramHeaders(properties[key], item));
 }

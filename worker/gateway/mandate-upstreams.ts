@@ -6,6 +6,10 @@ import type { RepoState } from "../profiles/repo-snapshot.ts";
 import { endpointOf, fingerprintOf } from "./profile-endpoint.ts";
 import { upstreamStore } from "./upstream-store.ts";
 import { Upstream } from "./upstream.ts";
+import type { Endpoint } from "./upstream/endpoint.ts";
+
+/** A profile object lasts as long as its snapshot, secrets included. */
+const endpoints = new WeakMap<Profile, Endpoint>();
 
 /** Throws if the profile has no upstream that can be called, as when a secret is missing. */
 export function openUpstream(
@@ -15,7 +19,9 @@ export function openUpstream(
   repo: RepoState,
 ): Upstream {
   const store = upstreamStore(context, mandateUid, profile.name, fingerprintOf(profile, repo));
-  return new Upstream(context, endpointOf(context.env, profile, repo), store);
+  const endpoint = endpoints.get(profile) ?? endpointOf(context.env, profile, repo);
+  endpoints.set(profile, endpoint);
+  return new Upstream(context, endpoint, store);
 }
 
 /** Names depend on all of a repo's profiles, not on a mandate's, so a child sees the names that its parent does. */

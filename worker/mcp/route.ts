@@ -13,7 +13,9 @@ import { failureResponse } from "../http/failure-response.ts";
 import { type Http, openContext } from "../http/open-context.ts";
 import { readJsonBody } from "../http/read-body.ts";
 import { cancelRequest, sessionHeader } from "./cancellation.ts";
+import { answerPlainCall } from "./plain-call.ts";
 import { buildServer } from "./server.ts";
+import { keepAliveMs } from "./streaming-reply.ts";
 import type { Connection } from "./tools.ts";
 import { readToolsets } from "./toolsets.ts";
 
@@ -25,15 +27,8 @@ const handler = createMcpHandler(
     if (!connection) throw new Error("An MCP request was served without being authenticated.");
     return buildServer(connection, era);
   },
-  {
-    // Checked below, where the deployment's own host is known.
-    allowedOriginHostnames: "*",
-    corsOptions: false,
-    // Claude Code gives a plain JSON reply only 60 s.
-    responseMode: "sse",
-    // Closing the stream is how 2026-07-28 cancels, and workerd notices that only when it next writes.
-    keepAliveMs: 1000,
-  },
+  // Origins are checked below, where the deployment's own host is known.
+  { allowedOriginHostnames: "*", corsOptions: false, responseMode: "sse", keepAliveMs },
 );
 
 export async function mcpRoute(http: Http): Promise<Response> {
@@ -44,7 +39,7 @@ export async function mcpRoute(http: Http): Promise<Response> {
   try {
     const context = await openContext(http);
     if (request.method !== "POST") return new Response(null, { status: 405, headers: { allow: "POST" } });
-    connections.set(request, { context, toolsets: readToolsets(url) });
+    const connection = { context, toolsets: readToolsets(url) };
     const message = await readJsonBody(request, "gateway_request_bytes");
     if (!isJsonObject(message)) {
       throw new SwitchboardError(
@@ -52,6 +47,9 @@ export async function mcpRoute(http: Http): Promise<Response> {
         "The request body must be one JSON-RPC message, as an object.",
       );
     }
+    const plain = answerPlainCall(connection, message);
+    if (plain) return await plain;
+    connections.set(request, connection);
     if (message.method === "notifications/cancelled" && isJSONRPCNotification(message)) {
       await cancelRequest(context, message.params?.requestId);
     }

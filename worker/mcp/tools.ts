@@ -21,7 +21,7 @@ export interface Connection {
   toolsets: Selection;
 }
 
-interface Answer {
+export interface Answer {
   result: CallToolResult;
   outputSchema?: Tool["outputSchema"];
 }

@@ -8,8 +8,8 @@ import {
   type Tool,
 } from "@modelcontextprotocol/server";
 import { hasCode, type SwitchboardError } from "../../../core/contract/errors/index.ts";
-import { jsonObject } from "../../../core/contract/records/common.ts";
 import { encodeHeaderValue, paramHeaders } from "../../../core/gateway/param-headers.ts";
+import { isJsonObject } from "../../../core/parse-json.ts";
 import { redactJson, redactText } from "../../../core/redact.ts";
 import { type Endpoint, modernRevision, upstreamError } from "./endpoint.ts";
 import { exchange } from "./exchange.ts";
@@ -87,7 +87,7 @@ function needsInput(endpoint: Endpoint, what: string): SwitchboardError {
 function cleanResult(endpoint: Endpoint, sent: Record<string, unknown>): CallToolResult {
   const { resultType = "complete", _meta, content = [], ...rest } = sent;
   // `switchboard` is ours to write, and the protocol's keys describe the other connection.
-  const meta = Object.entries(jsonObject.safeParse(_meta).data ?? {}).filter(
+  const meta = Object.entries(isJsonObject(_meta) ? _meta : {}).filter(
     ([key]) => key !== "switchboard" && !key.startsWith("io.modelcontextprotocol/"),
   );
   const result = redactJson(
@@ -108,13 +108,10 @@ function cleanResult(endpoint: Endpoint, sent: Record<string, unknown>): CallToo
   );
 }
 
-const binaryPart = jsonObject.transform(
-  (block) => block.data ?? jsonObject.safeParse(block.resource).data?.blob,
-);
-
 /** Redacting inside base64 would break it, and a client would then reject the whole result. */
 function withheld({ secrets }: Endpoint, block: unknown): ContentBlock | undefined {
-  const data = secrets.length > 0 ? binaryPart.safeParse(block).data : undefined;
+  if (!isJsonObject(block)) return undefined;
+  const data = isJsonObject(block.resource) ? block.resource.blob : block.data;
   if (typeof data !== "string" || redactText(data, secrets) === data) return undefined;
   return { type: "text", text: "[redacted: binary content that held a secret]" };
 }
