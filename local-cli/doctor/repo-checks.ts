@@ -1,13 +1,11 @@
 import { resolve } from "node:path";
 import { digestJson } from "../../core/digest.ts";
-import { shellLine } from "../../core/shell-words.ts";
+import { setSecretCommand } from "../../core/reports/advice.ts";
 import { findOnPath } from "../clients/find-on-path.ts";
 import { ignoredKeys } from "../config/parse-config.ts";
-import { lookupIn } from "../git/place.ts";
 import { counted } from "../output/layout.ts";
 import { shortPath } from "../scan/short-path.ts";
 import type { Check } from "./check.ts";
-import { grantAdvice } from "./grant-advice.ts";
 
 export const controlPlaneCheck: Check = {
   id: "control-plane",
@@ -91,9 +89,7 @@ export const secretsCheck: Check = {
     if (registered.length === 0) return undefined;
     const missing = [...new Set(registered.flatMap((profile) => profile.missing_secrets))];
     if (missing.length === 0) return { status: "ok", message: "Every secret that a profile names is set." };
-    const nextActions = missing.map((ref) =>
-      shellLine("switchboard", "secrets", "set", ref, "--value-stdin"),
-    );
+    const nextActions = missing.map(setSecretCommand);
     return { status: "todo", message: `Not set: ${missing.join(", ")}.`, nextActions };
   },
 };
@@ -111,46 +107,5 @@ export const upstreamsCheck: Check = {
       return { status: "ok", message: `Found the program of ${counted(local.length, "stdio upstream")}.` };
     const faults = absent.map(({ name, command }) => `${name} starts ${command}, which was not found.`);
     return { status: "fail", message: `${faults.join(" ")} Install it, or correct the profile and push it.` };
-  },
-};
-
-export const mandatesCheck: Check = {
-  id: "mandates",
-  async run(facts) {
-    const profiles = await facts.registered();
-    if (profiles.length === 0) return undefined;
-    const place = facts.context.place();
-    const query = { ...lookupIn(place), roots_only: true, newest_first: true };
-    const { items } = await facts.context.client().call("mandate_list", query);
-    const here = items.filter(
-      ({ checkout, runtimeStatus }) => checkout === place.checkout && runtimeStatus !== "closed",
-    );
-    const active = here.filter(({ runtimeStatus }) => runtimeStatus === "active");
-    const [first] = active.length > 0 ? active : here;
-    if (!first) {
-      return {
-        status: "warn",
-        message: "No mandate is active, so an agent here has no tools.",
-        nextActions: grantAdvice(place, profiles),
-      };
-    }
-    if (first.runtimeStatus === "expired") {
-      const renew = shellLine("switchboard", "mandate", "renew", first.id, "--lease", first.lease);
-      return { status: "warn", message: `${first.id} has expired.`, nextActions: [renew] };
-    }
-    const ids = active.map(({ id }) => id).join(", ");
-    if (active.length > 1) {
-      return {
-        status: "warn",
-        message: `Active: ${ids}. A client entry without --mandate binds none of them.`,
-      };
-    }
-    return first.branch === place.branch
-      ? { status: "ok", message: `Active: ${ids}.` }
-      : {
-          status: "warn",
-          message: `${first.id} is for the branch ${first.branch}.`,
-          nextActions: [shellLine("git", "switch", first.branch)],
-        };
   },
 };

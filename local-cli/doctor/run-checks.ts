@@ -4,11 +4,11 @@ import type { Context } from "../context.ts";
 import { scanRepo } from "../scan/scan-repo.ts";
 import type { Check, Facts, Finding } from "./check.ts";
 import { bypassCheck, clientsCheck, tokensCheck } from "./client-checks.ts";
+import { mandatesCheck } from "./mandates-check.ts";
 import {
   configCheck,
   controlPlaneCheck,
   gitCheck,
-  mandatesCheck,
   profilesCheck,
   secretsCheck,
   upstreamsCheck,

@@ -63,6 +63,8 @@ export async function setupCommand(
   const { preset, secretRef } = plan.rendered;
   // Nobody should type a token only to learn that there is nowhere to store it.
   await context.client().call("whoami", {});
+  // A local config file can change the upstream, so a person sees where the token goes before typing it.
+  if (!options.valueStdin && process.stdin.isTTY) printNotice(`${profileFields(plan.payload)}\n`);
   const value = await readCredential(preset, secretRef, options);
   const added = await applyAdd(context, plan);
   await context.client().call("secret_set", { ref: secretRef, value });

@@ -2,13 +2,15 @@ import type { ToolFacts } from "../../core/authority/classify-tool.ts";
 import { type ErrorCode, SwitchboardError } from "../../core/contract/errors/index.ts";
 import { limits } from "../../core/contract/limits.ts";
 import type { Profile } from "../../core/contract/records/profile.ts";
-import { shellLine } from "../../core/shell-words.ts";
+import { setSecretCommand } from "../../core/reports/advice.ts";
 import type { Context } from "../context.ts";
 import { withSpinner } from "../output/spinner.ts";
+import { registerOnFirstUse } from "../profiles/first-use.ts";
 
 type Registered = Profile & { missing_secrets: string[] };
 
 export async function findProfile(context: Context, name: string): Promise<Registered> {
+  await registerOnFirstUse(context, [name], "profile_not_found");
   const { items } = await context.client().call("profile_list", { repo: context.place().repo });
   const profile = items.find((candidate) => candidate.name === name);
   if (!profile) throw new SwitchboardError("profile_not_found");
@@ -31,7 +33,7 @@ export async function listProfileTools(
   if (missing.length > 0) {
     const message = `${name} needs a secret that is not set: ${missing.join(", ")}.`;
     throw new SwitchboardError(failure, message, {
-      nextActions: missing.map((ref) => shellLine("switchboard", "secrets", "set", ref, "--value-stdin")),
+      nextActions: missing.map(setSecretCommand),
     });
   }
   try {

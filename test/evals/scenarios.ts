@@ -119,6 +119,7 @@ export const scenarios: Record<string, Scenario> = {
       const renewed = await status();
       await agent.follow(renewed);
       const ready = await status();
+      await toolsOf(agent, "fix-ci");
       const read = await agent.call("fix-ci", "github_ci_get_job_logs");
       const [evidence] = (await reportOn(agent, "fix-ci")).evidence;
       return {

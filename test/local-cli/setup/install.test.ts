@@ -87,3 +87,11 @@ test("a client file that does not parse is left alone", async () => {
   });
   expect(read(".mcp.json")).toBe('{\n  "mcpServers": {\n');
 });
+
+test("a named backup can be restored, whatever came after it", async () => {
+  const { cli, read } = repoWith("named", { ".mcp.json": "{}\n" });
+  const { backupPath } = await cli("install claude --write");
+  await cli("install claude --write --server-name second");
+  await cli(`install claude --rollback ${backupPath}`);
+  expect(read(".mcp.json")).toBe("{}\n");
+});
