@@ -1,7 +1,19 @@
 import * as jsonc from "jsonc-parser";
-import { isAlias, isMap, isNode, isScalar, isSeq, parseDocument, visit } from "yaml";
+import {
+  type Document,
+  type Node,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  parseDocument,
+  visit,
+} from "yaml";
 import type { ErrorCode } from "../../core/contract/errors/index.ts";
 import { fileError, type Position, positionAt, syntaxError } from "./read-text.ts";
+
+const maxAliases = 2000;
 
 export type KeyPath = readonly PropertyKey[];
 
@@ -68,10 +80,36 @@ export function parseJson(path: string, text: string, code: ErrorCode): DataFile
   };
 }
 
+/** Refuses repeated keys, and the aliases that the library would report without a line or follow for ever. */
+function checkNodes(document: Document, fault: (node: Node, cause: string) => Error): void {
+  const anchors = new Map<string, Node>();
+  let aliases = 0;
+  visit(document, (_key, node, ancestors) => {
+    if (isAlias(node)) {
+      const target = anchors.get(node.source);
+      if (!target)
+        throw fault(
+          node,
+          `no anchor comes before *${node.source}. Put a pattern that starts with * in quotes.`,
+        );
+      if (ancestors.includes(target)) throw fault(node, `the alias *${node.source} contains itself.`);
+      if (++aliases > maxAliases) throw fault(node, `the file is past the limit of ${maxAliases} aliases.`);
+    } else if (isNode(node) && node.anchor) anchors.set(node.anchor, node);
+    const seen = new Set<string>();
+    for (const { key } of isMap(node) ? node.items : []) {
+      if (!isScalar(key) || key.source === "<<") continue;
+      if (seen.has(String(key.value))) throw fault(key, `the key "${String(key.value)}" is given twice.`);
+      seen.add(String(key.value));
+    }
+  });
+}
+
 export function parseYaml(path: string, text: string, { code, scalarsAsText }: ReadOptions): DataFile {
   const document = parseDocument(text, {
     merge: true,
     prettyErrors: false,
+    // The library compares every key with every other. `checkNodes` does it in one pass.
+    uniqueKeys: false,
     logLevel: "error",
     ...(scalarsAsText && { schema: "failsafe", customTags: ["null"] }),
   });
@@ -80,19 +118,10 @@ export function parseYaml(path: string, text: string, { code, scalarsAsText }: R
     const cause = error.code === "MULTIPLE_DOCS" ? "a second document starts here" : error.message;
     throw syntaxError(code, path, text, `not valid YAML: ${cause}`, positionAt(text, error.pos[0]));
   }
-  visit(document, {
-    Alias(_key, alias, ancestors) {
-      const target = alias.resolve(document);
-      if (target && !ancestors.includes(target)) return;
-      const cause = target
-        ? `the alias *${alias.source} contains itself.`
-        : `no anchor comes before *${alias.source}. Put a pattern that starts with * in quotes.`;
-      throw fileError(code, path, cause, positionAt(text, alias.range?.[0] ?? 0));
-    },
-  });
+  checkNodes(document, (node, cause) => fileError(code, path, cause, positionAt(text, node.range?.[0] ?? 0)));
   return {
     path,
-    value: document.toJS({ maxAliasCount: 2000 }) ?? {},
+    value: document.toJS({ maxAliasCount: maxAliases }) ?? {},
     locate(keys) {
       let node: unknown = document.contents;
       let offset = document.contents?.range[0] ?? 0;

@@ -75,7 +75,7 @@ test("profiles may have the names of object properties", async () => {
 
 test.each([
   ["a tab", "profiles:\n\tdb: {}\n", /line 2.*Tabs/],
-  ["a repeated key", `${clean}  db: {}\n`, /line 8.*unique/],
+  ["a repeated key", `${clean}  db: {}\n`, /line 8.*given twice/],
   ["a later version", "version: 2\n", /line 1.*reads version 1/],
   ["a list at the top", "- a\n", /line 1.*expected keys/],
   ["a missing command", clean.replace("command", "cmd"), /line 4.*upstream\.command.*missing/],
@@ -86,6 +86,11 @@ test.each([
   ["a pattern in curly quotes", `${clean}    guardrails:\n      deny: [“db_drop*”]\n`, /line 9.*curly quote/],
   ["a no-break space", clean.replace(": 1", ":\u00a01"), /line 1.*no-break space/],
   ["two profiles in one namespace", `${clean}  DB: {}\n`, /line 8.*share the namespace/],
+  [
+    "aliases that multiply",
+    `a0: &a0 [x]\n${[1, 2, 3, 4, 5, 6, 7, 8, 9].map((n) => `a${n}: &a${n} [${`*a${n - 1},`.repeat(9)}]\n`).join("")}`,
+    /alias count/,
+  ],
   ["UTF-16", Buffer.from(`\uFEFF${clean}`, "utf16le"), /not UTF-8/],
   ["too many bytes", "#".repeat(2 ** 20 + 1), /past the limit/],
 ])("a config with %s fails naming the file and the cause", async (name, text, cause) => {
