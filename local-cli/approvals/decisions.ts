@@ -1,8 +1,7 @@
-import { z } from "zod";
-import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { limits } from "../../core/contract/limits.ts";
 import { decisionOperations } from "../../core/contract/operations/decisions.ts";
 import type { OutputOf } from "../../core/contract/operations/index.ts";
+import { parseInput } from "../../core/contract/parse-input.ts";
 import type { Decision } from "../../core/contract/records/decision.ts";
 import type { Output } from "../action.ts";
 import { parseLimit } from "../audit/read-log.ts";
@@ -27,12 +26,11 @@ export async function decisionsCommand(
     const json = await context.client().call("decision_get", { id });
     return { json, text: () => paragraphs(describe(json.decision), howToDecide([json.decision])) };
   }
-  const parsed = decisionOperations.decision_list.input.safeParse({
+  const filter = parseInput(decisionOperations.decision_list.input, {
     status: options.status,
     kind: options.kind,
   });
-  if (!parsed.success) throw new SwitchboardError("invalid_input", z.prettifyError(parsed.error));
-  const queue = parsed.data.status === "pending";
+  const queue = filter.status === "pending";
   const wanted = options.limit
     ? parseLimit(options.limit, "--limit", "invalid_limit")
     : queue
@@ -45,7 +43,7 @@ export async function decisionsCommand(
   do {
     const limit = Math.min(wanted - items.length, limits.page_items);
     const cursor: string | undefined = page?.next_cursor ?? undefined;
-    page = await client.call("decision_list", { ...parsed.data, cursor, limit });
+    page = await client.call("decision_list", { ...filter, cursor, limit });
     items.push(...page.items);
   } while (page.next_cursor && items.length < wanted);
   return { json: { ...page, items }, text: () => (queue ? showQueue(items) : showHistory(items)) };

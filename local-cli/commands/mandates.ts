@@ -64,7 +64,7 @@ function registerGranting(mandate: Command): void {
     .requiredOption(...lease)
     .option("--delegated-by <name>", "who delegates (default: the parent's id)")
     .option(...actor);
-  withPolicy(child).action(action(async () => (await import("../mandates/create.ts")).childCommand));
+  withPolicy(child).action(action(async () => (await import("../mandates/child.ts")).childCommand));
 }
 
 function registerReading(mandate: Command): void {

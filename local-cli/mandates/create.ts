@@ -90,34 +90,3 @@ export async function grantCommand(
   const defaults = { profiles, agent: agent ?? "agent", lease: lease ?? "2h" };
   return createCommand(context, task ?? `work on ${branch}`, { ...options, ...defaults });
 }
-
-interface ChildOptions extends PolicyFlags {
-  parent: string;
-  agent: string;
-  profiles: string[];
-  branch: string;
-  lease: string;
-  delegatedBy?: string;
-  actor?: string;
-}
-
-export async function childCommand(context: Context, task: string, options: ChildOptions): Promise<Output> {
-  const policy = policyFromFlags(options);
-  const binding = bindTo(context.place(), options.branch, "child_mandate");
-  const { mandate } = await context
-    .client()
-    .call("mandate_delegate", {
-      ...binding,
-      ...policy,
-      parent_id: options.parent,
-      task,
-      agent_role: options.agent,
-      profiles: options.profiles,
-      lease: options.lease,
-      delegated_by: options.delegatedBy,
-      actor: options.actor,
-    })
-    .catch(failingAs("child_mandate_create_failed", "invalid_input", "name_taken"))
-    .catch(failingAs("mandate_not_found", "mandate_expired", "mandate_closed"));
-  return granted(context, mandate);
-}

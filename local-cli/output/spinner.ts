@@ -10,10 +10,16 @@ export async function withSpinner<Value>(
   if (context.json || !process.stderr.isTTY) return work();
   const { spinner } = await import("@clack/prompts");
   const shown = spinner({ output: process.stderr, withGuide: false });
+  // The spinner answers Ctrl-C by exiting with 0, which would pass for success.
+  const interrupted = (): void => {
+    process.exitCode = 130;
+  };
+  process.on("exit", interrupted);
   shown.start(oneLine(message));
   try {
     return await work();
   } finally {
+    process.off("exit", interrupted);
     shown.clear();
   }
 }

@@ -33,8 +33,12 @@ export async function toolsCommand(context: Context, options: { mandate?: string
     tools,
     unavailable,
   };
-  const head = ["tool", "access", "description"];
-  const rows = tools.map((it) => [it.name, mandate && accessOf(it), oneLine(it.description ?? "", 60)]);
+  const head = ["tool", ...(mandate ? ["access"] : []), "description"];
+  const rows = tools.map((tool) => [
+    tool.name,
+    ...(mandate ? [accessOf(tool)] : []),
+    oneLine(tool.description ?? "", 60),
+  ]);
   const summary = mandate
     ? `"${mandate.id}" permits ${counted(tools.length, "tool")}, ${json.approvalRequiredCount} of them with approval.`
     : `This repo's profiles have ${counted(tools.length, "tool")}. An agent needs a mandate to call any.`;

@@ -73,6 +73,7 @@ describe.concurrent("granting", () => {
     expect(await codeOf(childOf("fix-ci", "x").replace("docs", "nope"))).toBe(
       "child_mandate_profiles_not_found",
     );
+    expect(await codeOf(childOf("fix-ci", "x").replace("docs", "vault"))).toBe("child_mandate_create_failed");
     await here.json("revoke");
     expect(await codeOf(childOf("fix-ci", "late"))).toBe("mandate_not_found");
     expect(await codeOf("mandate renew fix-ci --lease 1h")).toBe("mandate_renew_failed");
@@ -228,4 +229,11 @@ test("a reused id lists every instance, and only the newest decides readiness", 
   const { mandates, readiness } = conforming("mandate-status", await here.json("mandate status fix-ci"));
   expect(mandates).toMatchObject([{ runtimeStatus: "expired" }, { runtimeStatus: "active" }]);
   expect(readiness.blockers).toEqual([]);
+});
+
+test("a lease that runs out is audited by its alarm, with nobody asking", async () => {
+  const { mandateUid } = (await repo("alarm").json(create)).mandate;
+  await server.advance(3 * 3_600_000);
+  const expiries = () => server.client().call("audit_list", { subject: mandateUid, type: "mandate.expired" });
+  await expect.poll(async () => (await expiries()).items, { timeout: 60_000 }).toHaveLength(1);
 });

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -109,4 +109,29 @@ test("a start replaces a damaged stored key, and SIGTERM then ends it cleanly", 
   await server.kill("SIGTERM");
   expect(server.process!.exitCode).toBe(0);
   await expectGone(family);
+});
+
+test("a newer build migrates the state and serves its assets, and an older one then refuses it", async () => {
+  const build = join(server.home, ".build");
+  const migration = join(build, "dist/worker/d1/9999_later.sql");
+  writeFileSync(
+    migration,
+    "CREATE TABLE later (id text);--> statement-breakpoint\nCREATE INDEX i ON later (id);",
+  );
+  mkdirSync(join(build, "pages"));
+  writeFileSync(join(build, "pages/index.html"), "<h1>A page</h1>");
+  const configFile = join(build, "dist/worker/config.json");
+  const assets = {
+    directory: "pages",
+    run_worker_first: ["/api/*"],
+    not_found_handling: "single-page-application",
+  };
+  writeFileSync(configFile, JSON.stringify({ ...JSON.parse(readFileSync(configFile, "utf8")), assets }));
+
+  await server.start();
+  expect(await (await fetch(`${server.url}/any/screen`)).text()).toBe("<h1>A page</h1>");
+  expect((await server.client().call("key_list", {})).items.map((key) => key.name)).toContain("kept");
+  await server.kill("SIGTERM");
+  rmSync(migration);
+  await expect(server.start()).rejects.toThrow("written by a newer Switchboard (migration 9999_later.sql)");
 });

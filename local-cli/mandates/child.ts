@@ -1,0 +1,50 @@
+import { hasCode, SwitchboardError } from "../../core/contract/errors/index.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import type { Output } from "../action.ts";
+import { loadConfig } from "../config/load-config.ts";
+import type { Context } from "../context.ts";
+import { failingAs } from "../failing-as.ts";
+import { bindTo } from "./binding.ts";
+import { granted } from "./granted.ts";
+import { type PolicyFlags, policyFromFlags } from "./policy-flags.ts";
+
+interface ChildOptions extends PolicyFlags {
+  parent: string;
+  agent: string;
+  profiles: string[];
+  branch: string;
+  lease: string;
+  delegatedBy?: string;
+  actor?: string;
+}
+
+export async function childCommand(context: Context, task: string, options: ChildOptions): Promise<Output> {
+  const policy = policyFromFlags(options);
+  const binding = bindTo(context.place(), options.branch, "child_mandate");
+  const { mandate } = await context
+    .client()
+    .call("mandate_delegate", {
+      ...binding,
+      ...policy,
+      parent_id: options.parent,
+      task,
+      agent_role: options.agent,
+      profiles: options.profiles,
+      lease: options.lease,
+      delegated_by: options.delegatedBy,
+      actor: options.actor,
+    })
+    .catch(failingAs("child_mandate_create_failed", "invalid_input", "name_taken"))
+    .catch(async (error: unknown) => {
+      if (!hasCode(error, "child_mandate_profiles_not_found")) throw error;
+      // Registering a profile would not help: the parent, whose own are all registered, does not have it.
+      const { profiles } = await loadConfig(context.cwd);
+      const written = options.profiles.every((name) => profiles.has(name));
+      const message = `A child's profiles must be among its parent's. ${error.message}`;
+      throw new SwitchboardError(written ? "child_mandate_create_failed" : error.code, message, {
+        nextActions: [shellLine("switchboard", "mandate", "status", options.parent, "--verbose")],
+      });
+    })
+    .catch(failingAs("mandate_not_found", "mandate_expired", "mandate_closed"));
+  return granted(context, mandate);
+}
