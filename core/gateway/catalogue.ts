@@ -1,6 +1,7 @@
 import { isSpecType, type Tool } from "@modelcontextprotocol/server";
 import { limits } from "../contract/limits.ts";
 import { redactJson } from "../redact.ts";
+import { portableTool } from "./portable-tool.ts";
 import { type UpstreamIdentity, upstreamError } from "./upstream-error.ts";
 
 export interface Catalogue {
@@ -34,7 +35,7 @@ export async function readCatalogue(
     }
     for (const listed of result.tools) {
       const tool = redactJson(listed, upstream.secrets);
-      if (isUsable(tool) && !tools.has(tool.name)) tools.set(tool.name, tool);
+      if (isUsable(tool) && !tools.has(tool.name)) tools.set(tool.name, portableTool(tool));
     }
     cursor = typeof result.nextCursor === "string" && result.nextCursor ? result.nextCursor : undefined;
     if (cursor && cursors.has(cursor)) throw invalid("lists its tools in pages that never end");

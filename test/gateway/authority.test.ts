@@ -77,6 +77,8 @@ describe.concurrent("authority", () => {
       expect((await client.json("mandate_tools", { mandate_id })).code).toBe("mandate_not_found");
     }
     expect([mine.demo.calls().length, theirs.demo.calls().length]).toEqual([1, 1]);
+    const attempts = (await mine.log()).filter((entry) => entry.mandateUid === self.mandate_id);
+    expect(attempts.map((entry) => entry.code)).toEqual(Array(3).fill("mandate_not_found"));
   });
 
   test("a call on a revoked mandate says to stop and report, and the upstream sees nothing", async ({

@@ -98,6 +98,18 @@ describe.concurrent("listing", () => {
     expect(upstreams[0].message).toMatch(/1 of its tools/);
   });
 
+  test("schemas that would make the SDK's first client reject the whole list do not", async ({ expect }) => {
+    const inputSchema = { type: "object" as const, properties: { any: true, none: false } };
+    const outputSchema = { type: "object", properties: { a: { $ref: "#/missing" } } };
+    const { connect } = await govern({
+      odd: { revision: "2026-07-28", tools: [{ name: "a", inputSchema }, { name: "b", outputSchema }] },
+      good: { tools: named("c") },
+    });
+    const tools = await (await connect({ revision: "2025-11-25" })).tools();
+    expect(upstreamNames(tools)).toEqual(["odd_a", "odd_b", "good_c"]);
+    expect(tools[0].inputSchema.properties).toEqual({ any: {}, none: { not: {} } });
+  });
+
   test.for([
     [
       "more than 1,000 tools",

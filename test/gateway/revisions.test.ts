@@ -3,7 +3,7 @@ import { says } from "../fixtures/upstream.ts";
 import { revisions } from "../support/mcp-client.ts";
 import { untilStopped, upstreamNames, useGateway } from "./governed.ts";
 
-const { govern } = useGateway();
+const { govern, server } = useGateway();
 const patiently = { timeout: 30_000 };
 
 const weather = {
@@ -118,3 +118,42 @@ describe.concurrent.each(pairings)(
     });
   },
 );
+
+describe.concurrent("between revisions", () => {
+  test.for(revisions)("a list as structured content reaches a %s client that validates it", async (revision, { expect }) => {
+    const outputSchema = { type: "array", items: { type: "number" } };
+    const run = () => ({ content: [], structuredContent: [1, 2] });
+    const { connect } = await govern({ demo: { revision: "2026-07-28", tools: [{ name: "list", outputSchema, run }] } });
+    const client = await connect({ revision });
+    await client.tools();
+    const { structuredContent } = await client.call("demo_list");
+    expect(structuredContent).toEqual(revision === "2026-07-28" ? [1, 2] : { result: [1, 2] });
+  });
+
+  test("a call whose headers disagree with its body is refused, and one with no revision is served", async ({ expect }) => {
+    const { token, demo } = await govern({ demo: { tools: [{ name: "a" }] } });
+    const post = (headers: Record<string, string>, _meta?: unknown) =>
+      fetch(`${server.url}/mcp`, {
+        method: "POST",
+        headers: {
+          authorization: `Bearer ${token}`,
+          accept: "application/json, text/event-stream",
+          "content-type": "application/json",
+          ...headers,
+        },
+        body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "demo_a", _meta } }),
+      });
+    const headers = { "mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": "demo_a" };
+    const envelope = {
+      "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+      "io.modelcontextprotocol/clientCapabilities": {},
+    };
+    for (const name of Object.keys(headers)) {
+      const response = await post({ ...headers, [name]: "2025-11-25" }, envelope);
+      expect([response.status, await response.json()]).toMatchObject([400, { error: { code: -32020 } }]);
+    }
+    expect((await post(headers)).status).toBe(400);
+    expect(demo.calls()).toEqual([]);
+    expect(await (await post({})).text()).toContain('"text":"a {}"');
+  });
+});

@@ -1,10 +1,12 @@
 import { z } from "zod";
+import { hasCode } from "../../core/contract/errors/index.ts";
 import type { gatewayOperations } from "../../core/contract/operations/gateway.ts";
 import { searchTools } from "../../core/gateway/search-tools.ts";
 import type { Handlers } from "../context.ts";
 import { prepareCall } from "../gateway/mandated-call.ts";
 import { toolsByName } from "../gateway/mandate-upstreams.ts";
 import { endpointOf } from "../gateway/profile-endpoint.ts";
+import { refuseCall } from "../gateway/refuse-call.ts";
 import { asUpstreamTool, toolSurface } from "../gateway/tool-surface.ts";
 import { upstreamStatuses } from "../gateway/upstream-statuses.ts";
 import { probeTools } from "../gateway/upstream/probe-tools.ts";
@@ -33,7 +35,13 @@ export const gatewayHandlers: Handlers<typeof gatewayOperations> = {
   },
 
   async mandate_call(context, { name, arguments: args, ...ref }) {
-    return (await prepareCall(context, await resolveMandate(context, ref), name, args)).run();
+    const call = await resolveMandate(context, ref)
+      .then((uid) => prepareCall(context, uid, name, args))
+      .catch((error: unknown) => {
+        if (hasCode(error, "mandate_not_found", "mandate_ambiguous")) return refuseCall(context, name, args, error);
+        throw error;
+      });
+    return call.run();
   },
 
   async profile_tools(context, input) {

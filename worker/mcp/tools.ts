@@ -11,6 +11,7 @@ import { failureBody, failureResult, jsonResult } from "../../core/gateway/tool-
 import type { Context } from "../context.ts";
 import { dispatch, toFailure } from "../dispatch.ts";
 import { type PreparedCall, prepareCall } from "../gateway/mandated-call.ts";
+import { refuseCall } from "../gateway/refuse-call.ts";
 import { asMcpTool, toolSurface } from "../gateway/tool-surface.ts";
 import { hintsFor } from "./hints.ts";
 import { findOwnTool, ownTools } from "./own-tools.ts";
@@ -55,7 +56,7 @@ export async function callTool(
   const operation = findOwnTool(name, toolsets);
   if (!operation && servesUpstreams(connection)) return callUpstream(context, name, args);
   try {
-    if (!operation) throw new SwitchboardError("unknown_tool");
+    if (!operation) return await refuseCall(context, name, args, new SwitchboardError("unknown_tool"));
     return { result: await callOwn(context, operation, args) };
   } catch (error) {
     const toolName = operation === "mandate_call" && typeof args.name === "string" ? args.name : name;

@@ -84,8 +84,8 @@ async function followStream(
       if (id !== undefined && id !== null) await tell(sending, { id, ...answerTo(method) });
       request.onMessage?.(method, params);
     }
-    if (!position.lastEventId || position.retryMs === undefined || !session?.id) break;
-    await scheduler.wait(Math.max(position.retryMs, 100), { signal });
+    if (!position.lastEventId || !session?.id) break;
+    await scheduler.wait(Math.max(position.retryMs ?? 1000, 100), { signal });
     response = await send(sending, undefined, [["last-event-id", position.lastEventId]]);
   }
   throw upstreamError(endpoint, "upstream_invalid_reply", "ended its reply without a result");

@@ -45,6 +45,9 @@ export async function tell(sending: Sending, message: Record<string, unknown>): 
   await response.body?.cancel();
 }
 
+/** JSON-RPC codes that come from a transport. Any other may be from a tool that ran. */
+const transportErrors = new Set([undefined, -32000, -32001, -32600]);
+
 export function httpError({ endpoint, session }: Sending, status: number, body: string): SwitchboardError {
   const rpcError = rpcErrorIn(endpoint, body);
   const error = (
@@ -53,7 +56,8 @@ export function httpError({ endpoint, session }: Sending, status: number, body: 
     quoted = rpcError?.message ?? body,
   ) => upstreamError(endpoint, code, what, quoted, { httpStatus: status, rpcCode: rpcError?.code });
   // The specification says 404. Servers built on the SDK's examples answer 400 and blame the session id.
-  const blamesSession = status === 400 && /valid session|session.?id|not initialized/i.test(body);
+  const blamesSession =
+    status === 400 && transportErrors.has(rpcError?.code) && /valid session|session.?id|not initialized/i.test(body);
   if (session?.id && (status === 404 || blamesSession)) {
     return new SessionLost(
       "upstream_error",
