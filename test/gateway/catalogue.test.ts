@@ -102,7 +102,13 @@ describe.concurrent("listing", () => {
     const inputSchema = { type: "object" as const, properties: { any: true, none: false } };
     const outputSchema = { type: "object", properties: { a: { $ref: "#/missing" } } };
     const { connect } = await govern({
-      odd: { revision: "2026-07-28", tools: [{ name: "a", inputSchema }, { name: "b", outputSchema }] },
+      odd: {
+        revision: "2026-07-28",
+        tools: [
+          { name: "a", inputSchema },
+          { name: "b", outputSchema },
+        ],
+      },
       good: { tools: named("c") },
     });
     const tools = await (await connect({ revision: "2025-11-25" })).tools();

@@ -92,15 +92,18 @@ describe.concurrent("a misbehaving upstream", () => {
   test.for([
     [-32000, "Bad Request: No valid session ID provided", 2],
     [-32603, "The browser has an invalid session id", 1],
-  ] as const)("that answers 400 with %i, %j, is called %i times", async ([code, message, calls], { expect }) => {
-    const { demo, connect } = await govern({ demo: { tools } });
-    demo.options.intercept = onCall((response, id) => {
-      demo.options.intercept = undefined;
-      response.writeHead(400).end(JSON.stringify({ jsonrpc: "2.0", id, error: { code, message } }));
-    });
-    expect((await (await connect()).call("demo_act")).isError ?? false).toBe(calls === 1);
-    expect(demo.calls()).toHaveLength(calls);
-  });
+  ] as const)(
+    "that answers 400 with %i, %j, is called %i times",
+    async ([code, message, calls], { expect }) => {
+      const { demo, connect } = await govern({ demo: { tools } });
+      demo.options.intercept = onCall((response, id) => {
+        demo.options.intercept = undefined;
+        response.writeHead(400).end(JSON.stringify({ jsonrpc: "2.0", id, error: { code, message } }));
+      });
+      expect((await (await connect()).call("demo_act")).isError ?? false).toBe(calls === 1);
+      expect(demo.calls()).toHaveLength(calls);
+    },
+  );
 
   test("that forgets every session is not asked for ever", async ({ expect }) => {
     const { demo, connect } = await govern({

@@ -120,17 +120,24 @@ describe.concurrent.each(pairings)(
 );
 
 describe.concurrent("between revisions", () => {
-  test.for(revisions)("a list as structured content reaches a %s client that validates it", async (revision, { expect }) => {
-    const outputSchema = { type: "array", items: { type: "number" } };
-    const run = () => ({ content: [], structuredContent: [1, 2] });
-    const { connect } = await govern({ demo: { revision: "2026-07-28", tools: [{ name: "list", outputSchema, run }] } });
-    const client = await connect({ revision });
-    await client.tools();
-    const { structuredContent } = await client.call("demo_list");
-    expect(structuredContent).toEqual(revision === "2026-07-28" ? [1, 2] : { result: [1, 2] });
-  });
+  test.for(revisions)(
+    "a list as structured content reaches a %s client that validates it",
+    async (revision, { expect }) => {
+      const outputSchema = { type: "array", items: { type: "number" } };
+      const run = () => ({ content: [], structuredContent: [1, 2] });
+      const { connect } = await govern({
+        demo: { revision: "2026-07-28", tools: [{ name: "list", outputSchema, run }] },
+      });
+      const client = await connect({ revision });
+      await client.tools();
+      const { structuredContent } = await client.call("demo_list");
+      expect(structuredContent).toEqual(revision === "2026-07-28" ? [1, 2] : { result: [1, 2] });
+    },
+  );
 
-  test("a call whose headers disagree with its body is refused, and one with no revision is served", async ({ expect }) => {
+  test("a call whose headers disagree with its body is refused, and one with no revision is served", async ({
+    expect,
+  }) => {
     const { token, demo } = await govern({ demo: { tools: [{ name: "a" }] } });
     const post = (headers: Record<string, string>, _meta?: unknown) =>
       fetch(`${server.url}/mcp`, {
@@ -141,9 +148,18 @@ describe.concurrent("between revisions", () => {
           "content-type": "application/json",
           ...headers,
         },
-        body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "demo_a", _meta } }),
+        body: JSON.stringify({
+          jsonrpc: "2.0",
+          id: 1,
+          method: "tools/call",
+          params: { name: "demo_a", _meta },
+        }),
       });
-    const headers = { "mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": "demo_a" };
+    const headers = {
+      "mcp-protocol-version": "2026-07-28",
+      "mcp-method": "tools/call",
+      "mcp-name": "demo_a",
+    };
     const envelope = {
       "io.modelcontextprotocol/protocolVersion": "2026-07-28",
       "io.modelcontextprotocol/clientCapabilities": {},

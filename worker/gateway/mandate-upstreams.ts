@@ -1,6 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import type { Profile } from "../../core/contract/records/profile.ts";
-import { listedToolName } from "../../core/gateway/tool-names.ts";
+import { nameTools } from "../../core/gateway/listed-tools.ts";
 import type { Context } from "../context.ts";
 import type { RepoState } from "../profiles/repo-snapshot.ts";
 import { endpointOf, fingerprintOf } from "./profile-endpoint.ts";
@@ -21,7 +21,7 @@ export function openUpstream(
   const store = upstreamStore(context, mandateUid, profile.name, fingerprintOf(profile, repo));
   const endpoint = endpoints.get(profile) ?? endpointOf(context.env, profile, repo);
   endpoints.set(profile, endpoint);
-  return new Upstream(context, endpoint, store);
+  return new Upstream({ context, endpoint, store });
 }
 
 /** Names depend on all of a repo's profiles, not on a mandate's, so a child sees the names that its parent does. */
@@ -37,7 +37,7 @@ export function toolsByName(tools: Tool[], profile: Profile, repo: RepoState): M
   const namespaces = all.join(" ");
   const known = named.get(tools);
   if (known?.namespaces === namespaces) return known.byName;
-  const byName = new Map(tools.map((tool) => [listedToolName(profile.namespace, tool.name, all), tool]));
+  const byName = nameTools(tools, profile.namespace, all);
   named.set(tools, { namespaces, byName });
   return byName;
 }

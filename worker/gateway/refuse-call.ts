@@ -11,12 +11,16 @@ export async function refuseCall(
   error: SwitchboardError,
 ): Promise<never> {
   if (context.principal.kind === "mandate") {
-    await admitCall({ ...context, idempotency: undefined }, await mandateFacts(context, context.principal.id), {
-      call: { type: "unknown", tool_name: name, arguments: args },
-      refusal: error.toFailure(),
-      checkoutChecked: false,
-      isLocal: false,
-    });
+    await admitCall(
+      { ...context, idempotency: undefined },
+      await mandateFacts(context, context.principal.id),
+      {
+        call: { type: "unknown", tool_name: name, arguments: args },
+        refusal: error.toFailure(),
+        checkoutChecked: false,
+        isLocal: false,
+      },
+    );
   }
   throw error;
 }

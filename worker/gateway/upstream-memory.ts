@@ -1,6 +1,7 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import { LRUCache } from "lru-cache";
 import type { UpstreamHealth } from "../../core/contract/records/tool.ts";
+import { SharedWork } from "./shared-work.ts";
 import type { Session } from "./upstream/endpoint.ts";
 
 /** What this isolate knows of one tree's use of one upstream. Requests share it, so it holds no I/O object. */
@@ -10,9 +11,8 @@ export interface Memory {
   session?: Session | undefined;
   tools?: Tool[];
   health?: UpstreamHealth | undefined;
-  /** Work that requests join instead of repeating. */
-  connecting?: Promise<Session> | undefined;
-  listing?: Promise<void> | undefined;
+  connecting: SharedWork<Session>;
+  listing: SharedWork<void>;
 }
 
 const entryBytes = 2000;
@@ -21,13 +21,14 @@ const memories = new LRUCache<string, Memory>({ maxSize: 24_000_000 });
 export function recall(key: string): Memory {
   const known = memories.get(key);
   if (known) return known;
-  const memory = {};
+  const memory: Memory = { connecting: new SharedWork(), listing: new SharedWork() };
   memories.set(key, memory, { size: entryBytes });
   return memory;
 }
 
-/** Counts a catalogue against the isolate's memory. */
-export function weigh(key: string, memory: Memory, catalogueBytes: number): void {
+/** Its size counts against the isolate's memory. */
+export function keepCatalogue(key: string, memory: Memory, tools: Tool[], catalogueBytes: number): void {
+  memory.tools = tools;
   memories.delete(key);
   memories.set(key, memory, { size: entryBytes + catalogueBytes });
 }

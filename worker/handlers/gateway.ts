@@ -1,15 +1,16 @@
 import { z } from "zod";
 import { hasCode } from "../../core/contract/errors/index.ts";
 import type { gatewayOperations } from "../../core/contract/operations/gateway.ts";
+import { asUpstreamTool } from "../../core/gateway/listed-tools.ts";
 import { searchTools } from "../../core/gateway/search-tools.ts";
 import type { Handlers } from "../context.ts";
 import { prepareCall } from "../gateway/mandated-call.ts";
 import { toolsByName } from "../gateway/mandate-upstreams.ts";
 import { endpointOf } from "../gateway/profile-endpoint.ts";
 import { refuseCall } from "../gateway/refuse-call.ts";
-import { asUpstreamTool, toolSurface } from "../gateway/tool-surface.ts";
+import { toolSurface } from "../gateway/tool-surface.ts";
 import { upstreamStatuses } from "../gateway/upstream-statuses.ts";
-import { probeTools } from "../gateway/upstream/probe-tools.ts";
+import { probeTools } from "../gateway/upstream/list-tools.ts";
 import { resolveMandate } from "../mandates/lookup.ts";
 import { readCursor, toPage } from "../paging.ts";
 import { profileNotFound } from "../profiles/registry.ts";
@@ -38,7 +39,8 @@ export const gatewayHandlers: Handlers<typeof gatewayOperations> = {
     const call = await resolveMandate(context, ref)
       .then((uid) => prepareCall(context, uid, name, args))
       .catch((error: unknown) => {
-        if (hasCode(error, "mandate_not_found", "mandate_ambiguous")) return refuseCall(context, name, args, error);
+        if (hasCode(error, "mandate_not_found", "mandate_ambiguous"))
+          return refuseCall(context, name, args, error);
         throw error;
       });
     return call.run();

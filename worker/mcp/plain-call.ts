@@ -9,7 +9,7 @@ import {
 } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { jsonObject } from "../../core/contract/records/common.ts";
-import { modernRevision } from "../gateway/upstream/endpoint.ts";
+import { modernRevision } from "../../core/gateway/protocol.ts";
 import { type Era, serveCall } from "./serve-call.ts";
 import { serverInfo } from "./server.ts";
 import { streamingReply } from "./streaming-reply.ts";

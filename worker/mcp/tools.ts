@@ -7,12 +7,13 @@ import {
 } from "@modelcontextprotocol/server";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { OperationName } from "../../core/contract/operations/index.ts";
+import { asMcpTool } from "../../core/gateway/listed-tools.ts";
 import { failureBody, failureResult, jsonResult } from "../../core/gateway/tool-results.ts";
 import type { Context } from "../context.ts";
 import { dispatch, toFailure } from "../dispatch.ts";
 import { type PreparedCall, prepareCall } from "../gateway/mandated-call.ts";
 import { refuseCall } from "../gateway/refuse-call.ts";
-import { asMcpTool, toolSurface } from "../gateway/tool-surface.ts";
+import { toolSurface } from "../gateway/tool-surface.ts";
 import { hintsFor } from "./hints.ts";
 import { findOwnTool, ownTools } from "./own-tools.ts";
 import type { Selection } from "./toolsets.ts";

@@ -1,17 +1,15 @@
 import {
   type CallToolResult,
-  type ContentBlock,
-  isCallToolResult,
   isSpecType,
   type Progress,
   ProtocolErrorCode,
   type Tool,
 } from "@modelcontextprotocol/server";
-import { hasCode, type SwitchboardError } from "../../../core/contract/errors/index.ts";
+import { hasCode } from "../../../core/contract/errors/index.ts";
+import { cleanResult, needsInput } from "../../../core/gateway/clean-result.ts";
 import { encodeHeaderValue, paramHeaders } from "../../../core/gateway/param-headers.ts";
-import { isJsonObject } from "../../../core/parse-json.ts";
-import { redactJson, redactText } from "../../../core/redact.ts";
-import { type Endpoint, modernRevision, upstreamError } from "./endpoint.ts";
+import { modernRevision } from "../../../core/gateway/protocol.ts";
+import { redactText } from "../../../core/redact.ts";
 import { exchange } from "./exchange.ts";
 import { type Sending, tell } from "./send.ts";
 
@@ -68,50 +66,10 @@ export async function callTool(
     // Closing the stream cancels a call under 2026-07-28. Older revisions must be told.
     if (signal.aborted && !modern) {
       const notice = { method: "notifications/cancelled", params: { requestId: id } };
-      inBackground(tell({ ...sending, signal: AbortSignal.timeout(5000) }, notice).catch(() => {}));
+      inBackground(tell({ ...sending, signal: AbortSignal.timeout(5000) }, notice));
     }
     if (!hasCode(error, "upstream_error")) throw error;
     if (inputErrors.has(error.details?.rpcCode)) throw needsInput(endpoint, "sampling or input");
     throw askedFor ? needsInput(endpoint, askedFor) : error;
   }
-}
-
-function needsInput(endpoint: Endpoint, what: string): SwitchboardError {
-  return upstreamError(
-    endpoint,
-    "upstream_needs_input",
-    `asked for ${what}, and Switchboard relays tool calls only`,
-  );
-}
-
-function cleanResult(endpoint: Endpoint, sent: Record<string, unknown>): CallToolResult {
-  const { resultType = "complete", _meta, content = [], ...rest } = sent;
-  // `switchboard` is ours to write, and the protocol's keys describe the other connection.
-  const meta = Object.entries(isJsonObject(_meta) ? _meta : {}).filter(
-    ([key]) => key !== "switchboard" && !key.startsWith("io.modelcontextprotocol/"),
-  );
-  const result = redactJson(
-    {
-      content: Array.isArray(content)
-        ? content.map((block: unknown) => withheld(endpoint, block) ?? block)
-        : content,
-      ...rest,
-      ...(meta.length > 0 && { _meta: Object.fromEntries(meta) }),
-    },
-    endpoint.secrets,
-  );
-  if (resultType === "complete" && isCallToolResult(result)) return result;
-  throw upstreamError(
-    endpoint,
-    "upstream_invalid_reply",
-    "answered with something that is not a tool result",
-  );
-}
-
-/** Redacting inside base64 would break it, and a client would then reject the whole result. */
-function withheld({ secrets }: Endpoint, block: unknown): ContentBlock | undefined {
-  if (!isJsonObject(block)) return undefined;
-  const data = isJsonObject(block.resource) ? block.resource.blob : block.data;
-  if (typeof data !== "string" || redactText(data, secrets) === data) return undefined;
-  return { type: "text", text: "[redacted: binary content that held a secret]" };
 }

@@ -1,12 +1,8 @@
-import {
-  CLIENT_CAPABILITIES_META_KEY,
-  CLIENT_INFO_META_KEY,
-  METHOD_NOT_FOUND,
-  PROTOCOL_VERSION_META_KEY,
-} from "@modelcontextprotocol/server";
+import { METHOD_NOT_FOUND } from "@modelcontextprotocol/server";
 import { SwitchboardError } from "../../../core/contract/errors/index.ts";
+import { envelope, modernRevision } from "../../../core/gateway/protocol.ts";
+import { upstreamError } from "../../../core/gateway/upstream-error.ts";
 import { redactJson } from "../../../core/redact.ts";
-import { clientInfo, modernRevision, upstreamError } from "./endpoint.ts";
 import { parseMessage, readEvents, readText, type RpcMessage, type StreamPosition } from "./read-reply.ts";
 import { httpError, send, type Sending, tell } from "./send.ts";
 
@@ -58,12 +54,6 @@ export async function exchange(sending: Sending, request: UpstreamRequest): Prom
     throw upstreamError(endpoint, "upstream_unreachable", "broke off its reply");
   }
 }
-
-const envelope = {
-  [PROTOCOL_VERSION_META_KEY]: modernRevision,
-  [CLIENT_INFO_META_KEY]: clientInfo,
-  [CLIENT_CAPABILITIES_META_KEY]: {},
-};
 
 /** An older server may close a stream on purpose, and expect it to be resumed. That repeats no request. */
 async function followStream(

@@ -1,6 +1,8 @@
 import { SUPPORTED_PROTOCOL_VERSIONS } from "@modelcontextprotocol/server";
 import { hasCode } from "../../../core/contract/errors/index.ts";
-import { clientInfo, type Endpoint, modernRevision, type Session, upstreamError } from "./endpoint.ts";
+import { clientInfo, modernRevision } from "../../../core/gateway/protocol.ts";
+import { upstreamError } from "../../../core/gateway/upstream-error.ts";
+import type { Endpoint, Session } from "./endpoint.ts";
 import { exchange } from "./exchange.ts";
 import { tell } from "./send.ts";
 

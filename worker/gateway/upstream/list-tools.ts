@@ -1,48 +1,23 @@
-import { isSpecType, type Tool } from "@modelcontextprotocol/server";
-import { limits } from "../../../core/contract/limits.ts";
-import { redactJson } from "../../../core/redact.ts";
-import { upstreamError } from "./endpoint.ts";
+import type { Tool } from "@modelcontextprotocol/server";
+import { type Catalogue, readCatalogue } from "../../../core/gateway/catalogue.ts";
+import { withDeadline } from "../../../core/gateway/deadline.ts";
+import { timedOut } from "../../../core/gateway/upstream-error.ts";
+import type { Endpoint } from "./endpoint.ts";
 import { exchange } from "./exchange.ts";
+import { handshake } from "./handshake.ts";
 import type { Sending } from "./send.ts";
 
-export interface Catalogue {
-  /** Redacted, and otherwise as the upstream described them. */
-  tools: Tool[];
-  /** How many were left out, because one malformed tool would make a client reject the whole list. */
-  skipped: number;
+export function listTools(sending: Sending): Promise<Catalogue> {
+  return readCatalogue(sending.endpoint, async (cursor) => {
+    return (await exchange(sending, { method: "tools/list", params: { cursor } })).result;
+  });
 }
 
-/** Reads every page of the upstream's tools. */
-export async function listTools(sending: Sending): Promise<Catalogue> {
-  const { endpoint } = sending;
-  const invalid = (what: string) => upstreamError(endpoint, "upstream_invalid_reply", what);
-  const tools = new Map<string, Tool>();
-  const cursors = new Set<string>();
-  let seen = 0;
-  let size = 0;
-  let cursor: string | undefined;
-  do {
-    const { result } = await exchange(sending, { method: "tools/list", params: { cursor } });
-    if (!Array.isArray(result.tools)) throw invalid("answered tools/list without a list");
-    seen += result.tools.length;
-    size += JSON.stringify(result.tools).length;
-    if (seen > limits.tools_per_profile || cursors.size > limits.tools_per_profile) {
-      throw invalid(`lists tools past the limit tools_per_profile of ${limits.tools_per_profile}`);
-    }
-    if (size > limits.upstream_reply_bytes) {
-      throw invalid(`lists tools past the limit upstream_reply_bytes of ${limits.upstream_reply_bytes}`);
-    }
-    for (const listed of result.tools) {
-      const tool = redactJson(listed, endpoint.secrets);
-      if (isUsable(tool) && !tools.has(tool.name)) tools.set(tool.name, tool);
-    }
-    cursor = typeof result.nextCursor === "string" && result.nextCursor ? result.nextCursor : undefined;
-    if (cursor && cursors.has(cursor)) throw invalid("lists its tools in pages that never end");
-    if (cursor) cursors.add(cursor);
-  } while (cursor);
-  return { tools: [...tools.values()], skipped: seen - tools.size };
-}
-
-function isUsable(tool: unknown): tool is Tool {
-  return isSpecType.Tool(tool) && tool.name.length > 0 && tool.name.length <= 500;
+/** Lists an upstream's tools in a session of its own, and remembers nothing. */
+export function probeTools(endpoint: Endpoint, timeoutMs: number): Promise<Tool[]> {
+  const late = () => timedOut(endpoint, "list its tools", timeoutMs);
+  return withDeadline(timeoutMs, late, async (signal) => {
+    const session = await handshake(endpoint, signal);
+    return (await listTools({ endpoint, session, signal })).tools;
+  });
 }

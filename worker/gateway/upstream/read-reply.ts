@@ -2,7 +2,8 @@ import { createParser } from "eventsource-parser";
 import { z } from "zod";
 import { limits } from "../../../core/contract/limits.ts";
 import { jsonObject } from "../../../core/contract/records/common.ts";
-import { type Endpoint, upstreamError } from "./endpoint.ts";
+import { upstreamError } from "../../../core/gateway/upstream-error.ts";
+import type { Endpoint } from "./endpoint.ts";
 
 const rpcMessage = z.object({
   id: z.union([z.string(), z.number()]).nullish(),

@@ -1,5 +1,6 @@
 import { SwitchboardError } from "../../../core/contract/errors/index.ts";
-import { type Endpoint, type Session, upstreamError } from "./endpoint.ts";
+import { upstreamError } from "../../../core/gateway/upstream-error.ts";
+import type { Endpoint, Session } from "./endpoint.ts";
 import { parseMessage, type RpcMessage } from "./read-reply.ts";
 
 /** The session is unknown to the upstream, which therefore did not run the request. */
@@ -57,7 +58,9 @@ export function httpError({ endpoint, session }: Sending, status: number, body: 
   ) => upstreamError(endpoint, code, what, quoted, { httpStatus: status, rpcCode: rpcError?.code });
   // The specification says 404. Servers built on the SDK's examples answer 400 and blame the session id.
   const blamesSession =
-    status === 400 && transportErrors.has(rpcError?.code) && /valid session|session.?id|not initialized/i.test(body);
+    status === 400 &&
+    transportErrors.has(rpcError?.code) &&
+    /valid session|session.?id|not initialized/i.test(body);
   if (session?.id && (status === 404 || blamesSession)) {
     return new SessionLost(
       "upstream_error",
