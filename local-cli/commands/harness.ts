@@ -1,3 +1,84 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
+import { action, commaList } from "../action.ts";
 
-export function registerHarnessCommands(_program: Command): void {}
+function wholeNumber(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Expected a whole number, from 1.");
+  return Number(text);
+}
+
+const versionOption = [
+  "--version <n>",
+  "that version, instead of the one published last",
+  wholeNumber,
+] as const;
+const watchOption = ["--watch", "follow the run to its end; exit 1 unless it completes"] as const;
+
+const files = () => import("../harness/file-commands.ts");
+const runs = () => import("../harness/run-commands.ts");
+
+export function registerHarnessCommands(program: Command): void {
+  program.commandsGroup("Workflows:");
+  const harness = program.command("harness").description("publish workflows from files, and run them");
+
+  harness
+    .command("apply <file>")
+    .description("publish a YAML or JSON file as a new version, unless it is unchanged")
+    .option("--changelog <text>", "what this version changes")
+    .action(action(async () => (await files()).applyCommand));
+  harness
+    .command("validate <file-or-name>")
+    .description("report every problem; a file needs no server")
+    .option(...versionOption)
+    .action(action(async () => (await files()).validateCommand));
+  harness
+    .command("export <name>")
+    .description("print a version as a file that `apply` takes: YAML, or JSON with --json")
+    .option(...versionOption)
+    .action(action(async () => (await files()).exportCommand));
+  harness
+    .command("graph <file-or-name>")
+    .description("print the workflow as a Mermaid flowchart")
+    .option(...versionOption)
+    .action(action(async () => (await files()).graphCommand));
+  harness
+    .command("schema")
+    .description("print the JSON Schema of a harness file, for editors")
+    .action(action(async () => (await files()).schemaCommand));
+  harness
+    .command("list")
+    .description("list the workspace's harnesses")
+    .option("--all", "include archived ones")
+    .action(action(async () => (await import("../harness/list.ts")).listCommand));
+
+  harness
+    .command("start <name>")
+    .description("start a run")
+    .option("--input <json>", "the run's input")
+    .option("--input-file <file>", "the run's input, from a YAML or JSON file")
+    .option("--title <text>", "what to call the run")
+    .option("--source <keys>", "flow nodes to link the run to", commaList)
+    .option(...versionOption)
+    .option(...watchOption)
+    .action(action(async () => (await runs()).startCommand));
+  harness
+    .command("runs [name]")
+    .description("list runs, newest first")
+    .option("--status <status>", "running, waiting_for_user, completed, failed or cancelled")
+    .option("--source <key>", "only those linked to this flow node")
+    .option("--limit <n>", "how many to show", wholeNumber, 20)
+    .action(action(async () => (await import("../harness/list.ts")).runsCommand));
+  harness
+    .command("show <run>")
+    .description("show what a run is waiting for, its steps and its usage")
+    .option(...watchOption)
+    .action(action(async () => (await runs()).showCommand));
+  harness
+    .command("cancel <run>")
+    .description("end a run, with its leases and gates")
+    .option("--reason <text>", "why")
+    .action(action(async () => (await runs()).cancelCommand));
+  harness
+    .command("retry <run>")
+    .description("reopen a run at the step that failed it")
+    .action(action(async () => (await runs()).retryCommand));
+}

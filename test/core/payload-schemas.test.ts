@@ -7,10 +7,9 @@ import { conforming } from "../support/payloads.ts";
 
 test("the files in schemas/ are what `npm run schemas` would write", () => {
   const folder = join(projectRoot, "schemas");
-  const published = readdirSync(folder).map((file) => [
-    file.replace(/\.json$/, ""),
-    JSON.parse(readFileSync(join(folder, file), "utf8")),
-  ]);
+  const published = readdirSync(folder)
+    .filter((file) => file.startsWith("switchboard."))
+    .map((file) => [file.replace(/\.json$/, ""), JSON.parse(readFileSync(join(folder, file), "utf8"))]);
   expect(Object.fromEntries(published)).toEqual(Object.fromEntries(payloadSchemas()));
   expect(published).toHaveLength(12);
 });

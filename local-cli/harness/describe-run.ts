@@ -1,0 +1,77 @@
+import prettyMs from "pretty-ms";
+import type { RunDetail, RunProgress, Step } from "../../core/contract/records/run.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import { oneLine } from "../output/harmless.ts";
+import { counted, fields, paragraphs, section } from "../output/layout.ts";
+import { relativeTime } from "../output/relative-time.ts";
+import { table } from "../output/table.ts";
+
+const shownWaits = 10;
+
+export function stepName({ node, iteration }: Step): string {
+  return iteration.length > 0 ? `${node} #${iteration.join(".")}` : node;
+}
+
+export function describeWaits({ waiting_for: waits }: RunProgress): string {
+  const counts = new Map<string, number>();
+  for (const { message } of waits) counts.set(message, (counts.get(message) ?? 0) + 1);
+  const lines = [...counts].map(([message, count]) => (count > 1 ? `${message} (${count} times)` : message));
+  const more = lines.length > shownWaits ? [`and ${lines.length - shownWaits} more`] : [];
+  return section("Waiting for", [...lines.slice(0, shownWaits), ...more]);
+}
+
+function describeUsage({ usage, budget }: RunDetail): string {
+  const span = (seconds: number): string => prettyMs(seconds * 1000, { unitCount: 2 });
+  const dollars = (amount: number): string => `$${amount.toFixed(2)}`;
+  const against = (
+    used: number,
+    most: number | undefined,
+    show: (amount: number) => string = String,
+  ): string => (most === undefined ? show(used) : `${show(used)} of ${show(most)}`);
+  return [
+    `time ${against(usage.duration_seconds, budget.max_run_duration_seconds, span)}`,
+    `work items ${against(usage.work_items, budget.max_work_items)}`,
+    `tokens ${against(usage.tokens, budget.max_tokens)}`,
+    `cost ${against(usage.cost_usd, budget.max_cost_usd, dollars)}`,
+  ].join(", ");
+}
+
+function describeSteps({ steps, step_count, work_items }: RunDetail): string {
+  const rows = steps.map((step) => {
+    const holders = work_items.flatMap(({ step_id, holder }) =>
+      step_id === step.step_id && holder ? holder.identity : [],
+    );
+    const took =
+      step.ended_at && prettyMs(Date.parse(step.ended_at) - Date.parse(step.started_at), { unitCount: 2 });
+    const by = holders.length > 0 ? oneLine([...new Set(holders)].join(", "), 40) : null;
+    return [stepName(step), step.type, step.status, step.outcome, by, took];
+  });
+  const earlier =
+    step_count > steps.length ? `${counted(step_count - steps.length, "earlier step")} not shown.\n` : "";
+  return rows.length > 0 ? earlier + table(["step", "type", "status", "outcome", "by", "took"], rows) : "";
+}
+
+function nextCommands({ run_id, error, waiting_for }: RunDetail): string[] {
+  if (error?.step_id) return [shellLine("switchboard", "harness", "retry", run_id)];
+  return waiting_for.some(({ kind }) => kind === "person")
+    ? ["A person answers in the web app: switchboard open"]
+    : [];
+}
+
+export function describeRun(run: RunDetail): string {
+  return paragraphs(
+    `${oneLine(run.title)}\n${fields({
+      Run: run.run_id,
+      Harness: `${run.harness}, version ${run.version}`,
+      Status: run.outcome ? `${run.status}, with the outcome ${run.outcome}` : run.status,
+      Error: run.error && `${run.error.message} [${run.error.code}]`,
+      Started: `${relativeTime(run.started_at)} by ${run.started_by.name}`,
+      Sources: run.source_nodes.map(({ key }) => key).join(", "),
+      Used: describeUsage(run),
+      Output: run.output && oneLine(JSON.stringify(run.output), 500),
+    })}`,
+    describeWaits(run),
+    describeSteps(run),
+    section("Next", nextCommands(run)),
+  );
+}

@@ -1,0 +1,89 @@
+import type { OutputOf } from "../../core/contract/operations/index.ts";
+import { harnessFileSchema } from "../../core/harness/file-schema.ts";
+import { toMermaid } from "../../core/harness/mermaid.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import type { Output } from "../action.ts";
+import type { Context } from "../context.ts";
+import { oneLine } from "../output/harmless.ts";
+import { counted, paragraphs, section } from "../output/layout.ts";
+import { describeFindings, findingsOf, refusal } from "./findings.ts";
+import { type VersionOption, fetchHarness, readHarnessFile, readSource } from "./source.ts";
+import { toFileValue, toYaml } from "./to-file.ts";
+
+function describeChange({ change, name, version }: OutputOf<"harness_apply">): string {
+  if (change === "unchanged") return `${name} is unchanged, at version ${version}.`;
+  if (change === "described")
+    return `Updated the description and type of ${name}. It stays at version ${version}.`;
+  return `Published version ${version} of ${name}.`;
+}
+
+export async function applyCommand(
+  context: Context,
+  path: string,
+  options: { changelog?: string },
+): Promise<Output> {
+  const source = readHarnessFile(context, path);
+  const findings = findingsOf(source);
+  if (!findings.valid) throw refusal(source, findings);
+  const { about, definition } = source;
+  const applied = await context
+    .client()
+    .call("harness_apply", { ...about, definition, changelog: options.changelog });
+  const { input_schema: schema } = definition;
+  const needsInput = typeof schema === "object" && schema.required !== undefined;
+  const start = shellLine(
+    "switchboard",
+    "harness",
+    "start",
+    applied.name,
+    ...(needsInput ? ["--input", "JSON"] : []),
+  );
+  return {
+    json: { ok: true, ...applied, warnings: findings.warnings },
+    text: () =>
+      paragraphs(
+        describeFindings(findings.warnings, "warning: "),
+        oneLine(describeChange(applied)),
+        applied.archived ? "It is archived, so it starts no run." : section("Next", [start]),
+      ),
+  };
+}
+
+export async function validateCommand(
+  context: Context,
+  fileOrName: string,
+  options: VersionOption,
+): Promise<Output> {
+  const source = await readSource(context, fileOrName, options);
+  const findings = findingsOf(source);
+  if (!findings.valid) throw refusal(source, findings);
+  const { roles, nodes, edges } = source.definition;
+  const size = [counted(roles.length, "role"), counted(nodes.length, "node"), counted(edges.length, "edge")];
+  return {
+    json: { ok: true, ...findings },
+    text: () =>
+      paragraphs(
+        describeFindings(findings.warnings, "warning: "),
+        oneLine(`${source.title} is valid: ${size.join(", ")}.`),
+      ),
+  };
+}
+
+export async function exportCommand(context: Context, name: string, options: VersionOption): Promise<Output> {
+  const value = toFileValue(await fetchHarness(context, name, options));
+  return { json: value, text: () => toYaml(value) };
+}
+
+export async function graphCommand(
+  context: Context,
+  fileOrName: string,
+  options: VersionOption,
+): Promise<Output> {
+  const mermaid = toMermaid((await readSource(context, fileOrName, options)).definition);
+  return { json: { ok: true, mermaid }, text: () => mermaid };
+}
+
+export async function schemaCommand(): Promise<Output> {
+  const schema = harnessFileSchema();
+  return { json: schema, text: () => JSON.stringify(schema, null, 2) };
+}

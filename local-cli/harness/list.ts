@@ -1,0 +1,63 @@
+import type { RunStatus } from "../../core/contract/records/run.ts";
+import type { Output } from "../action.ts";
+import { allPages } from "../connection/all-pages.ts";
+import type { Context } from "../context.ts";
+import { oneLine } from "../output/harmless.ts";
+import { paragraphs } from "../output/layout.ts";
+import { relativeTime } from "../output/relative-time.ts";
+import { table } from "../output/table.ts";
+
+interface RunsOptions {
+  /** The control plane refuses any other text, and names the ones that it knows. */
+  status?: RunStatus;
+  source?: string;
+  limit: number;
+}
+
+export async function listCommand(context: Context, { all }: { all?: boolean }): Promise<Output> {
+  const client = context.client();
+  const pages = await allPages((paging) => client.call("harness_list", { include_archived: all, ...paging }));
+  const items = pages.flatMap((page) => page.items);
+  const rows = items.map(({ name, published_version, archived, type, description }) => [
+    name,
+    `${published_version ?? "unpublished"}${archived ? " (archived)" : ""}`,
+    type,
+    description && oneLine(description, 80),
+  ]);
+  return {
+    json: { ok: true, items, next_cursor: null },
+    text: () =>
+      rows.length > 0
+        ? table(["name", "version", "type", "description"], rows)
+        : "No harnesses yet. `switchboard harness apply FILE` publishes one.",
+  };
+}
+
+export async function runsCommand(
+  context: Context,
+  name: string | undefined,
+  options: RunsOptions,
+): Promise<Output> {
+  const { status, source, limit } = options;
+  const page = await context
+    .client()
+    .call("harness_list_runs", { harness_id: name, status, source_node: source, limit });
+  const rows = page.items.map((run) => [
+    run.run_id,
+    `${run.harness} v${run.version}`,
+    run.status,
+    run.outcome ?? run.error?.code,
+    relativeTime(run.started_at),
+    oneLine(run.title, 60),
+  ]);
+  return {
+    json: { ok: true, ...page },
+    text: () =>
+      paragraphs(
+        rows.length > 0
+          ? table(["run", "harness", "status", "outcome", "started", "title"], rows)
+          : "No runs.",
+        page.next_cursor !== null && "There are older runs. Raise --limit to see them.",
+      ),
+  };
+}

@@ -1,0 +1,104 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { jsonObject } from "../../core/contract/records/common.ts";
+import type { RunDetail, RunProgress } from "../../core/contract/records/run.ts";
+import { isJsonObject, parseJson } from "../../core/parse-json.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import type { Output } from "../action.ts";
+import type { Context } from "../context.ts";
+import { oneLine } from "../output/harmless.ts";
+import { paragraphs, section } from "../output/layout.ts";
+import { printText } from "../output/print.ts";
+import { describeRun, describeWaits, stepName } from "./describe-run.ts";
+import { type VersionOption, readJsonLike } from "./source.ts";
+import { watchRun } from "./watch-run.ts";
+
+interface StartOptions extends VersionOption {
+  input?: string;
+  inputFile?: string;
+  title?: string;
+  source?: string[];
+  watch?: boolean;
+}
+
+function inputOf(context: Context, { input, inputFile }: StartOptions): Record<string, unknown> {
+  if (input !== undefined && inputFile !== undefined) {
+    throw new SwitchboardError("invalid_command", "Give --input or --input-file, not both.");
+  }
+  if (inputFile !== undefined) return readJsonLike(context, inputFile, jsonObject, "invalid_input").value;
+  const value = parseJson(input ?? "{}", "--input");
+  if (!isJsonObject(value)) throw new SwitchboardError("invalid_input", "--input must be a JSON object.");
+  return value;
+}
+
+function progress(headline: string, run: RunProgress): Output {
+  const show = shellLine("switchboard", "harness", "show", run.run_id, ...(run.ended_at ? [] : ["--watch"]));
+  return {
+    json: { ok: true, ...run },
+    text: () => paragraphs(oneLine(headline), describeWaits(run), section("Next", [show])),
+  };
+}
+
+export async function startCommand(context: Context, name: string, options: StartOptions): Promise<Output> {
+  const { title, source, version, watch } = options;
+  const input = inputOf(context, options);
+  const client = context.client();
+  const pinned = version
+    ? await client.call("harness_get_version", { harness_id: name, version })
+    : undefined;
+  const run = await client.call("harness_start_run", {
+    harness_id: name,
+    harness_version_id: pinned?.harness_version_id,
+    title,
+    input,
+    source_node_ids: source,
+  });
+  if (watch) return showCommand(context, run.run_id, options);
+  return progress(`Started ${run.run_id}, a run of ${run.harness}, version ${run.version}.`, run);
+}
+
+/** One line for each step's state and each wait, so that only the new ones need be printed. */
+function linesOf({ steps, waiting_for }: RunDetail): Map<string, string> {
+  const ended = steps.filter((step) => step.ended_at !== null);
+  return new Map([
+    ...ended.map((step) => [step.step_id, `${stepName(step)}: ${step.outcome ?? step.status}`] as const),
+    ...waiting_for.map(({ step_id, message }) => [`${step_id} ${message}`, `  ${message}`] as const),
+  ]);
+}
+
+export async function showCommand(
+  context: Context,
+  run_id: string,
+  { watch }: { watch?: boolean },
+): Promise<Output> {
+  let run = await context.client().call("harness_get_run", { run_id });
+  const follows = watch && run.ended_at === null;
+  if (follows) {
+    if (!context.json) printText(`${describeRun(run)}\n`);
+    let shown = linesOf(run);
+    run = await watchRun(context, run, (latest) => {
+      const lines = linesOf(latest);
+      const time = new Date().toTimeString().slice(0, 8);
+      for (const [key, line] of lines)
+        if (!context.json && !shown.has(key)) printText(`${time}  ${oneLine(line)}`);
+      shown = lines;
+    });
+  }
+  return {
+    json: { ok: true, ...run },
+    text: () => `${follows ? "\n" : ""}${describeRun(run)}`,
+    exitCode: watch && run.status !== "completed" ? 1 : 0,
+  };
+}
+
+export async function cancelCommand(
+  context: Context,
+  run_id: string,
+  { reason }: { reason?: string },
+): Promise<Output> {
+  const run = await context.client().call("harness_cancel_run", { run_id, reason });
+  return { json: { ok: true, ...run }, text: () => oneLine(`Cancelled ${run.run_id} (${run.title}).`) };
+}
+
+export async function retryCommand(context: Context, run_id: string): Promise<Output> {
+  return progress(`Reopened ${run_id}.`, await context.client().call("harness_retry_step", { run_id }));
+}

@@ -1,0 +1,74 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import type { z } from "zod";
+import type { ErrorCode } from "../../core/contract/errors/index.ts";
+import type { HarnessDefinition } from "../../core/contract/records/harness-definition.ts";
+import { type HarnessFile, harnessFile } from "../../core/contract/records/harness.ts";
+import { withoutIds } from "../../core/harness/authoring/content.ts";
+import { checkJson } from "../../core/parse-json.ts";
+import { type DataFile, parseDataFile, validateData } from "../config/data-file.ts";
+import { fileError, readText } from "../config/read-text.ts";
+import type { Context } from "../context.ts";
+
+/** A harness as a file has it, or as the control plane does. */
+export interface Source {
+  about: Pick<HarnessFile, "name" | "description" | "type">;
+  definition: HarnessDefinition;
+  /** What messages call it. */
+  title: string;
+  file?: DataFile;
+}
+
+export interface VersionOption {
+  version?: number;
+}
+
+/** Reads a file whose content is sent as JSON, so YAML's `.inf` must not quietly turn into null. */
+export function readJsonLike<Schema extends z.ZodType>(
+  context: Context,
+  path: string,
+  schema: Schema,
+  code: ErrorCode,
+): { file: DataFile; value: z.output<Schema> } {
+  const text = readText(resolve(context.cwd, path), code);
+  if (text === undefined) throw fileError(code, path, "there is no such file.");
+  const file = parseDataFile(path, text, { code });
+  try {
+    checkJson(file.value, "It");
+  } catch (error) {
+    throw fileError(code, path, error instanceof Error ? error.message : String(error));
+  }
+  return { file, value: validateData(file.value, schema, [file], code) };
+}
+
+export function readHarnessFile(context: Context, path: string): Source {
+  const { file, value } = readJsonLike(context, path, harnessFile, "harness.invalid_file");
+  const { $schema: _forEditors, name, description, type, ...definition } = value;
+  return { about: { name, description, type }, definition, title: path, file };
+}
+
+export async function fetchHarness(
+  context: Context,
+  name: string,
+  { version }: VersionOption,
+): Promise<Source> {
+  const found = await context.client().call("harness_get_version", { harness_id: name, version });
+  return {
+    about: { name: found.name, description: found.description ?? undefined, type: found.type ?? undefined },
+    definition: withoutIds(found.definition),
+    title: `Version ${found.version} of ${found.name}`,
+  };
+}
+
+export async function readSource(
+  context: Context,
+  fileOrName: string,
+  options: VersionOption,
+): Promise<Source> {
+  const isFile =
+    /\/|\.(?:ya?ml|jsonc?)$/i.test(fileOrName) ||
+    statSync(resolve(context.cwd, fileOrName), { throwIfNoEntry: false })?.isFile();
+  return isFile && !options.version
+    ? readHarnessFile(context, fileOrName)
+    : fetchHarness(context, fileOrName, options);
+}
