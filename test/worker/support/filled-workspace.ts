@@ -1,0 +1,68 @@
+import type { z } from "zod";
+import { type OperationName, operations } from "../../../core/contract/operations/index.ts";
+import { newRepo, repo } from "./mandates.ts";
+import { clientFor } from "./workspace.ts";
+
+export const marker = "only-ours";
+
+/** A workspace with one of everything, each thing marked with `text`. `values` are inputs that name them. */
+export async function filledWorkspace(text: string) {
+  const setup = await newRepo({ definition: { provider: text } });
+  const { owner } = setup;
+  await owner.call("secret_set", { ref: `${text}/token`, value: `${text}-value` });
+  const { key } = await owner.call("key_create", { name: text, scopes: ["read"] });
+  const mandate = await setup.grant({ agent_role: text, gates: [{ toolPattern: "db_write" }] });
+  const request = await mandate.ask("write", { text });
+  const { call_id } = await mandate.tool("read", { text });
+
+  const enrolled = await owner.call("agent_create", { name: `${text}-agent`, roles: ["maker"], can: ["author", "start"] });
+  const agent = clientFor(enrolled.token);
+  const { conversation } = await agent.call("agent_conversation_start", { channel: "team", title: text });
+  await agent.call("agent_state_write", { conversation, content: text });
+  const message = await agent.call("agent_send", { channel: "team", content: text });
+
+  const definition = {
+    roles: [{ key: "maker", objective: text }],
+    nodes: [
+      { type: "task" as const, name: "make", description: text, config: { role_key: "maker" } },
+      { type: "end" as const, name: "done" },
+    ],
+    edges: [{ from: "make", to: "done" }],
+  };
+  const { harness_id, harness_version_id } = await owner.call("harness_apply", { name: text, definition });
+  const flowNode = await owner.call("flow_node_create", { type: "task", title: text });
+  const { run_id } = await owner.call("harness_start_run", { harness_id, title: text });
+  const { work_item_id } = (await owner.call("work_list_available", { run_id })).items[0]!;
+
+  const ids = { mandate_id: mandate.uid, parent_id: mandate.uid, request_id: request.id, id: request.id, call_id };
+  const values: Record<string, unknown> = {
+    ...setup.terms,
+    ...ids,
+    ...{ conversation, harness_id, harness_version_id, run_id, work_item_id, definition },
+    ...{ node_id: "make", from_node_id: "make", to_node_id: "done", edge_id: "e", option_id: "approve" },
+    ...{ name: "db", key: "maker", ref: "db/token", value: "v", profile: "db", purpose: "run", scopes: ["read"] },
+    ...{ channel: "team", agent: "someone", to: "someone", content: "hello", title: "title", query: "only" },
+    ...{ verdict: "approve", state: "completed", kind: "renewal", reason: "because", mode: "auto", type: "task" },
+    ...{ schema: {}, output_schema: {}, contract_name: "dsp.v1", category: "tools", timeout_ms: 1, end: { status: "ok" } },
+    call: { type: "command", command: "gh", args: [], cwd: repo },
+    "key_revoke.key": key.id,
+    "session_end.session_id": key.id,
+    "message_get.id": message.id,
+    "flow_node_get.node_id": flowNode.node_id,
+  };
+  return { ...setup, mandate, agent, values };
+}
+
+const alwaysGiven = /^(mandate_id|parent_id|harness_id|run_id|work_item_id|conversation|session_id|timeout_ms)$/;
+
+/** Valid input for an operation: its required fields, and every id that it takes. */
+export function sampleInput(name: OperationName, values: Record<string, unknown>) {
+  const { input } = operations[name];
+  const fields = Object.entries<z.ZodType>(input.shape)
+    .filter(([field, schema]) => alwaysGiven.test(field) || !schema.safeParse(undefined).success)
+    .map(([field]) => [field, values[`${name}.${field}`] ?? values[field]]);
+  const sample = Object.fromEntries(fields);
+  const { error } = input.safeParse(sample);
+  if (error) throw new Error(`filledWorkspace lacks a value that ${name} needs: ${error.message}`);
+  return sample;
+}
