@@ -52,7 +52,9 @@ describe("every operation", () => {
   });
 
   test.each(scopes)("answers a key with the scope %s as declared", async (scope) => {
-    expect(await reachedBy(await ours.key(scope))).toEqual(declaredFor((access) => access.key?.includes(scope)));
+    expect(await reachedBy(await ours.key(scope))).toEqual(
+      declaredFor((access) => access.key?.includes(scope)),
+    );
   });
 
   test.each(personRoles)("answers a signed-in %s as declared", async (role) => {
@@ -78,7 +80,10 @@ describe("every operation", () => {
 
   test("that changes anything is beyond a reading key and a viewer, and no key makes a sign-in link", async () => {
     expect(writes(declaredFor(({ key }) => key?.includes("read")))).toEqual([]);
-    expect(writes(declaredFor(({ session }) => session === "viewer"))).toEqual(["sign_in_link_create", "session_end"]);
+    expect(writes(declaredFor(({ session }) => session === "viewer"))).toEqual([
+      "sign_in_link_create",
+      "session_end",
+    ]);
     expect(await reachedBy(ours.owner)).not.toContain("sign_in_link_create");
   });
 

@@ -15,7 +15,11 @@ export async function filledWorkspace(text: string) {
   const request = await mandate.ask("write", { text });
   const { call_id } = await mandate.tool("read", { text });
 
-  const enrolled = await owner.call("agent_create", { name: `${text}-agent`, roles: ["maker"], can: ["author", "start"] });
+  const enrolled = await owner.call("agent_create", {
+    name: `${text}-agent`,
+    roles: ["maker"],
+    can: ["author", "start"],
+  });
   const agent = clientFor(enrolled.token);
   const { conversation } = await agent.call("agent_conversation_start", { channel: "team", title: text });
   await agent.call("agent_state_write", { conversation, content: text });
@@ -34,16 +38,52 @@ export async function filledWorkspace(text: string) {
   const { run_id } = await owner.call("harness_start_run", { harness_id, title: text });
   const { work_item_id } = (await owner.call("work_list_available", { run_id })).items[0]!;
 
-  const ids = { mandate_id: mandate.uid, parent_id: mandate.uid, request_id: request.id, id: request.id, call_id };
+  const ids = {
+    mandate_id: mandate.uid,
+    parent_id: mandate.uid,
+    request_id: request.id,
+    id: request.id,
+    call_id,
+  };
   const values: Record<string, unknown> = {
     ...setup.terms,
     ...ids,
-    ...{ conversation, harness_id, harness_version_id, run_id, work_item_id, definition },
-    ...{ node_id: "make", from_node_id: "make", to_node_id: "done", edge_id: "e", option_id: "approve" },
-    ...{ name: "db", key: "maker", ref: "db/token", value: "v", profile: "db", purpose: "run", scopes: ["read"] },
-    ...{ channel: "team", agent: "someone", to: "someone", content: "hello", title: "title", query: "only" },
-    ...{ verdict: "approve", state: "completed", kind: "renewal", reason: "because", mode: "auto", type: "task" },
-    ...{ schema: {}, output_schema: {}, contract_name: "dsp.v1", category: "tools", timeout_ms: 1, end: { status: "ok" } },
+    conversation,
+    harness_id,
+    harness_version_id,
+    run_id,
+    work_item_id,
+    definition,
+    node_id: "make",
+    from_node_id: "make",
+    to_node_id: "done",
+    edge_id: "e",
+    option_id: "approve",
+    name: "db",
+    key: "maker",
+    ref: "db/token",
+    value: "v",
+    profile: "db",
+    purpose: "run",
+    scopes: ["read"],
+    channel: "team",
+    agent: "someone",
+    to: "someone",
+    content: "hello",
+    title: "title",
+    query: "only",
+    verdict: "approve",
+    state: "completed",
+    kind: "renewal",
+    reason: "because",
+    mode: "auto",
+    type: "task",
+    schema: {},
+    output_schema: {},
+    contract_name: "dsp.v1",
+    category: "tools",
+    timeout_ms: 1,
+    end: { status: "ok" },
     call: { type: "command", command: "gh", args: [], cwd: repo },
     "key_revoke.key": key.id,
     "session_end.session_id": key.id,
@@ -53,7 +93,8 @@ export async function filledWorkspace(text: string) {
   return { ...setup, mandate, agent, values };
 }
 
-const alwaysGiven = /^(mandate_id|parent_id|harness_id|run_id|work_item_id|conversation|session_id|timeout_ms)$/;
+const alwaysGiven =
+  /^(mandate_id|parent_id|harness_id|run_id|work_item_id|conversation|session_id|timeout_ms|value)$/;
 
 /** Valid input for an operation: its required fields, and every id that it takes. */
 export function sampleInput(name: OperationName, values: Record<string, unknown>) {
