@@ -37,7 +37,7 @@ import {
   reviewItemOf,
 } from "./held-messages.ts";
 import { type MessageQuery, listMessages } from "./list-messages.ts";
-import { join, leave } from "./membership.ts";
+import { isMember, join, leave } from "./membership.ts";
 import { requireMessage, toMessage } from "./message-records.ts";
 import {
   type Address,
@@ -147,8 +147,16 @@ export class Channel extends KernelObject {
     });
   }
 
-  conversation(n: number, viewer: Viewer): Reply<Conversation> {
-    return this.query((reader) => describeThread(reader, requireThread(reader, n, viewer)));
+  conversation(n: number): Reply<Conversation> {
+    return this.query((reader) => describeThread(reader, requireThread(reader, n)));
+  }
+
+  /** Fails if waiting on this conversation could never bring the agent anything. */
+  isMemberOf(n: number, agent: string): Reply<boolean> {
+    return this.query((reader) => {
+      requireThread(reader, n);
+      return isMember(reader, agent);
+    });
   }
 
   conversations(name: string, query: ThreadQuery): Reply<ReturnType<typeof listThreads>> {

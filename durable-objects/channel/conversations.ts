@@ -3,6 +3,7 @@ import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { Conversation } from "../../core/contract/records/messaging.ts";
 import { isoTime } from "../../core/duration.ts";
 import { idWithin, notFound } from "../../core/messaging/ids.ts";
+import { prepared } from "../kernel/prepared.ts";
 import type { Reader, Tx } from "../kernel/transaction.ts";
 import { requireMember } from "./membership.ts";
 import { isDm, requireProfile } from "./profile.ts";
@@ -23,6 +24,14 @@ export interface ThreadQuery {
 
 /** Spelt as in the partial index, which SQLite does not use for a bound value. */
 export const isHeld = sql`status = 'pending'`;
+
+const selectThread = prepared((db) =>
+  db
+    .select()
+    .from(conversations)
+    .where(eq(conversations.n, sql.placeholder("n")))
+    .prepare(),
+);
 
 export function threadId({ objectId }: Reader, n: number): string {
   return idWithin(objectId, "conversation", n);
@@ -49,7 +58,7 @@ export function describeThread(reader: Reader, thread: Thread): Conversation {
 
 /** The conversation, if `agent` may see it. A person (`null`) sees them all. */
 export function requireThread(reader: Reader, n: number, agent: string | null = null): Thread {
-  const thread = reader.db.select().from(conversations).where(eq(conversations.n, n)).get();
+  const thread = selectThread(reader.db).get({ n });
   if (!thread) throw notFound("conversation", threadId(reader, n));
   requireMember(reader, agent);
   return thread;

@@ -1,7 +1,9 @@
-import { and, count, desc, eq, inArray, isNotNull } from "drizzle-orm";
+import { and, count, desc, eq, inArray, isNotNull, sql } from "drizzle-orm";
 import { enforceLimit } from "../../core/contract/enforce-limit.ts";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { foreignDm } from "../../core/messaging/foreign-dm.ts";
 import { nameKey } from "../../core/messaging/names.ts";
+import { prepared } from "../kernel/prepared.ts";
 import type { Reader, Tx } from "../kernel/transaction.ts";
 import { isDm, publishChannel, requireProfile } from "./profile.ts";
 import { conversations, members, messages, receipts, tallies } from "./tables.ts";
@@ -10,23 +12,30 @@ import { type Tally, addCounts, pushTallies, setHidden, tallyKey } from "./talli
 /** How many of a channel's latest messages are unread for an agent that joins it. */
 const backlog = 50;
 
-export function findMember({ db }: Reader, name: string): typeof members.$inferSelect | undefined {
-  return db
+const selectMember = prepared((db) =>
+  db
     .select()
     .from(members)
-    .where(eq(members.agent, nameKey(name)))
-    .get();
+    .where(eq(members.agent, sql.placeholder("agent")))
+    .prepare(),
+);
+
+export function findMember({ db }: Reader, name: string): typeof members.$inferSelect | undefined {
+  return selectMember(db).get({ agent: nameKey(name) });
 }
 
-/** Refuses an agent that is not in the channel. A person (`null`) needs no membership. */
-export function requireMember(reader: Reader, agent: string | null): void {
-  if (agent === null) return;
-  const channel = requireProfile(reader);
+/** False for an agent that could join the channel but has not. One that never could is refused. */
+export function isMember(reader: Reader, agent: string): boolean {
   const member = findMember(reader, agent);
-  if (isDm(channel) ? member : member?.present) return;
-  throw isDm(channel)
-    ? new SwitchboardError("not_a_member", "That DM is between two other agents.", { nextActions: [] })
-    : new SwitchboardError("not_a_member", `You are not a member of ${channel.name}.`);
+  if (!isDm(requireProfile(reader))) return member?.present ?? false;
+  if (member) return true;
+  throw foreignDm();
+}
+
+/** A person (`null`) needs no membership. */
+export function requireMember(reader: Reader, agent: string | null): void {
+  if (agent === null || isMember(reader, agent)) return;
+  throw new SwitchboardError("not_a_member", `You are not a member of ${requireProfile(reader).name}.`);
 }
 
 /** Refuses, before anything is stored, agents that could not be brought in. */

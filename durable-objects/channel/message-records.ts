@@ -1,9 +1,10 @@
-import { eq } from "drizzle-orm";
+import { eq, sql } from "drizzle-orm";
 import type { Decision } from "../../core/contract/records/decision.ts";
 import type { DeliveredMessage, Message, SentMessage } from "../../core/contract/records/messaging.ts";
 import { ask } from "../../core/messaging/decisions.ts";
 import { idWithin, notFound } from "../../core/messaging/ids.ts";
 import { preview } from "../../core/messaging/preview.ts";
+import { prepared } from "../kernel/prepared.ts";
 import type { Reader } from "../kernel/transaction.ts";
 import { requireThread, threadId } from "./conversations.ts";
 import { requireProfile } from "./profile.ts";
@@ -12,6 +13,15 @@ import { members, messages, receipts } from "./tables.ts";
 export type MessageRow = typeof messages.$inferSelect;
 type Place = Pick<Message, "id" | "channel" | "conversation" | "seq">;
 type Heading = Pick<MessageRow, "n" | "conversation" | "seq" | "status" | "heldBy" | "decided" | "preview">;
+
+const selectReaders = prepared((db) =>
+  db
+    .select({ name: members.name, readAt: receipts.readAt })
+    .from(receipts)
+    .innerJoin(members, eq(members.agent, receipts.agent))
+    .where(eq(receipts.seq, sql.placeholder("seq")))
+    .prepare(),
+);
 
 export function requireMessage({ db, objectId }: Reader, n: number): MessageRow {
   const row = db.select().from(messages).where(eq(messages.n, n)).get();
@@ -26,12 +36,7 @@ export function placeOf(reader: Reader, { n, conversation, seq }: Heading): Plac
 
 export function readersOf({ db }: Reader, seq: number | null): Pick<Message, "read_by" | "unread_by"> {
   if (seq === null) return { read_by: [], unread_by: [] };
-  const rows = db
-    .select({ name: members.name, readAt: receipts.readAt })
-    .from(receipts)
-    .innerJoin(members, eq(members.agent, receipts.agent))
-    .where(eq(receipts.seq, seq))
-    .all();
+  const rows = selectReaders(db).all({ seq });
   return {
     read_by: rows.filter((row) => row.readAt).map((row) => row.name),
     unread_by: rows.filter((row) => !row.readAt).map((row) => row.name),

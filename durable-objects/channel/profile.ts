@@ -4,6 +4,7 @@ import type { SupervisionMode } from "../../core/contract/records/messaging-sett
 import type { ChannelRecord } from "../../core/contract/records/messaging.ts";
 import { isoTime } from "../../core/duration.ts";
 import { canonicalChannel, dmPair, nameKey } from "../../core/messaging/names.ts";
+import { prepared } from "../kernel/prepared.ts";
 import type { Reader, Tx } from "../kernel/transaction.ts";
 import { indexChannel } from "./deliveries.ts";
 import { members, profile } from "./tables.ts";
@@ -16,8 +17,10 @@ export interface Address {
   pair?: string[];
 }
 
+const selectProfile = prepared((db) => db.select().from(profile).prepare());
+
 export function findProfile({ db }: Reader): Profile | undefined {
-  return db.select().from(profile).get();
+  return selectProfile(db).get();
 }
 
 export function requireProfile(reader: Reader, name?: string): Profile {

@@ -1,16 +1,17 @@
-import { and, desc, eq, gt, isNull } from "drizzle-orm";
+import { and, eq, gt, isNull, sql } from "drizzle-orm";
 import { byteLength } from "../../core/contract/enforce-limit.ts";
 import type { OutputOf } from "../../core/contract/operations/index.ts";
-import type { SentMessage, VerdictNotice } from "../../core/contract/records/messaging.ts";
 import { isoTime } from "../../core/duration.ts";
 import { nameKey } from "../../core/messaging/names.ts";
+import { prepared } from "../kernel/prepared.ts";
 import type { Reader, Tx } from "../kernel/transaction.ts";
 import { requireThread, threadId } from "./conversations.ts";
-import { requireMember } from "./membership.ts";
-import { readersOf, toDelivered, toSent } from "./message-records.ts";
+import { isMember, requireMember } from "./membership.ts";
+import { readersOf, toDelivered } from "./message-records.ts";
 import { requireProfile } from "./profile.ts";
-import { messages, receipts, tallies, verdicts } from "./tables.ts";
-import { type Tally, lowerTally, pushTallies, unreadReceipts, untoldVerdicts } from "./tallies.ts";
+import { outstanding, takeVerdicts } from "./sender-news.ts";
+import { messages, receipts, tallies } from "./tables.ts";
+import { type Tally, lowerTally, pushTallies, unreadReceipts } from "./tallies.ts";
 
 export interface ReadRequest {
   channel?: string;
@@ -25,7 +26,23 @@ export interface ReadRequest {
 export type Reading = Omit<OutputOf<"agent_read">, "next_cursor"> & { more: boolean; bytes: number };
 
 const verdictsPerRead = 50;
-const sentLookBack = 20;
+
+const selectMessage = prepared((db) =>
+  db
+    .select()
+    .from(messages)
+    .where(eq(messages.seq, sql.placeholder("seq")))
+    .prepare(),
+);
+
+const markRead = prepared((db) => {
+  const own = and(eq(receipts.seq, sql.placeholder("seq")), eq(receipts.agent, sql.placeholder("agent")));
+  const update = db.update(receipts).set({ readAt: sql`${sql.placeholder("at")}` });
+  return update
+    .where(and(own, isNull(receipts.readAt)))
+    .returning()
+    .prepare();
+});
 
 function talliesOf({ db }: Reader, agent: string, conversation: number | undefined): Tally[] {
   const scope =
@@ -64,72 +81,32 @@ function candidates({ db }: Reader, waiting: Tally[], { conversation, since, lim
   return unread.map(({ seq }) => seq).sort((one, other) => one - other);
 }
 
-function takeVerdicts({ db }: Tx, tally: Tally, limit: number): VerdictNotice[] {
-  if (tally.verdicts === 0) return [];
-  const own = untoldVerdicts(tally.agent, tally.conversation);
-  return db
-    .select()
-    .from(verdicts)
-    .where(own)
-    .orderBy(verdicts.version)
-    .limit(limit)
-    .all()
-    .map(({ version, notice }) => {
-      db.delete(verdicts)
-        .where(and(own, eq(verdicts.version, version)))
-        .run();
-      const counted = Number(notice.status === "rejected");
-      Object.assign(tally, {
-        verdicts: tally.verdicts - 1,
-        unread: tally.unread - counted,
-        mentions: tally.mentions - counted,
-      });
-      return notice;
-    });
-}
-
-function outstanding(reader: Reader, agent: string, thread: number | undefined): SentMessage[] {
-  const { n, conversation, seq, status, heldBy, decided, preview } = messages;
-  const own = reader.db
-    .select({ n, conversation, seq, status, heldBy, decided, preview })
-    .from(messages)
-    .where(eq(messages.agent, agent));
-  return own
-    .orderBy(desc(n))
-    .limit(sentLookBack)
-    .all()
-    .reverse()
-    .filter((row) => thread === undefined || row.conversation === thread)
-    .map((row) => toSent(reader, row))
-    .filter((sent) => sent.status !== "delivered" || sent.unread_by.length > 0);
-}
-
 /** Returns messages and verdicts to the calling agent, and marks read exactly those that it returns. */
 export function read(tx: Tx, request: ReadRequest): Reading {
   const { db } = tx;
   const agent = nameKey(tx.actor.name);
   if (request.conversation !== undefined) requireThread(tx, request.conversation);
   const channel = requireProfile(tx, request.channel).name;
-  requireMember(tx, agent);
+  const reading: Reading = { items: [], verdicts: [], sent: [], more: false, bytes: 0 };
+  if (request.since !== undefined) requireMember(tx, agent);
+  else if (!isMember(tx, agent)) {
+    return {
+      ...reading,
+      note: `You are not a member of ${channel}, so nothing there is unread. See agent_join.`,
+    };
+  }
   const waiting = talliesOf(tx, agent, request.conversation);
   const changed = new Map<number, Tally>();
-  const reading: Reading = { items: [], verdicts: [], sent: [], more: false, bytes: 0 };
   const marked: number[] = [];
 
   for (const seq of candidates(tx, waiting, request)) {
     reading.more = reading.items.length === request.limit || reading.bytes >= request.bytes;
-    const row = reading.more ? undefined : db.select().from(messages).where(eq(messages.seq, seq)).get();
+    const row = reading.more ? undefined : selectMessage(db).get({ seq });
     if (!row) break;
     const item = { ...toDelivered(tx, row), ...(row.agent === agent && readersOf(tx, seq)) };
     reading.items.push(item);
     reading.bytes += byteLength(JSON.stringify(item));
-    const own = and(eq(receipts.seq, seq), eq(receipts.agent, agent), isNull(receipts.readAt));
-    const [receipt] = db
-      .update(receipts)
-      .set({ readAt: isoTime(tx.now) })
-      .where(own)
-      .returning()
-      .all();
+    const [receipt] = markRead(db).all({ seq, agent, at: isoTime(tx.now) });
     const tally = receipt && (changed.get(row.conversation) ?? talliesOf(tx, agent, row.conversation)[0]);
     if (!receipt || !tally) continue;
     changed.set(row.conversation, {

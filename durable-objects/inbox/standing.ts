@@ -1,3 +1,4 @@
+import { prepared } from "../kernel/prepared.ts";
 import type { Reader, Tx } from "../kernel/transaction.ts";
 import { standing } from "./tables.ts";
 
@@ -8,8 +9,10 @@ const seenStepMs = 30_000;
 
 const initial: Standing = { id: 1, lastSeenAt: null, sent: 0, trip: null };
 
+const selectStanding = prepared((db) => db.select().from(standing).prepare());
+
 export function standingOf({ db }: Reader): Standing {
-  return db.select().from(standing).get() ?? initial;
+  return selectStanding(db).get() ?? initial;
 }
 
 export function updateStanding({ db }: Tx, set: Partial<Standing>): void {

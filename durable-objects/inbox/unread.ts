@@ -1,6 +1,7 @@
 import { type SQL, and, eq, exists, gt, lt, sql } from "drizzle-orm";
 import type { InboxEntry, ListenMessage, Notice } from "../../core/contract/records/messaging-inbox.ts";
 import { idWithin } from "../../core/messaging/ids.ts";
+import { prepared } from "../kernel/prepared.ts";
 import type { Reader, Tx } from "../kernel/transaction.ts";
 import { notices, unreadMarks } from "./tables.ts";
 
@@ -22,28 +23,57 @@ export interface UnreadFilter {
 /** Spelt as in the partial index, which SQLite uses only for the same expression. */
 const waiting = sql`unread + verdicts > 0`;
 
+const slot = sql.placeholder;
+
+const selectMark = prepared((db) =>
+  db
+    .select()
+    .from(unreadMarks)
+    .where(eq(unreadMarks.conversation, slot("conversation")))
+    .prepare(),
+);
+
+const putMark = prepared((db) => {
+  const value = (name: keyof MarkUpdate["mark"]): SQL => sql`${slot(name)}`;
+  const counts = { unread: value("unread"), mentions: value("mentions"), verdicts: value("verdicts") };
+  const set = {
+    title: value("title"),
+    version: value("version"),
+    unreadSince: value("unreadSince"),
+    ...counts,
+  };
+  return db
+    .insert(unreadMarks)
+    .values({ conversation: value("conversation"), channel: value("channel"), ...set })
+    .onConflictDoUpdate({ target: unreadMarks.conversation, set })
+    .prepare();
+});
+
+const addNotice = prepared((db) =>
+  db
+    .insert(notices)
+    .values({ source: slot("source"), version: slot("version"), notice: slot("notice") })
+    .onConflictDoNothing()
+    .returning({ cursor: notices.cursor })
+    .prepare(),
+);
+
 /** Updates may repeat and overtake each other. */
 export function acceptMarks(tx: Tx, updates: MarkUpdate[]): void {
   const { db } = tx;
   const fresh: Notice[] = [];
   for (const { mark, notice } of updates) {
     const { conversation: source, version } = mark;
-    const stored = db.select().from(unreadMarks).where(eq(unreadMarks.conversation, source)).get();
+    const stored = selectMark(db).get({ conversation: source });
     const current = stored && stored.version >= version ? stored : mark;
-    if (current === mark) {
-      db.insert(unreadMarks)
-        .values(mark)
-        .onConflictDoUpdate({ target: unreadMarks.conversation, set: mark })
-        .run();
-    }
+    if (current === mark) putMark(db).run(mark);
     if (stored && stored.unreadSince < current.unreadSince) {
       db.delete(notices)
         .where(and(eq(notices.source, source), lt(notices.version, current.unreadSince)))
         .run();
     }
     if (!notice || version < current.unreadSince) continue;
-    const inserted = db.insert(notices).values({ source, version, notice }).onConflictDoNothing();
-    for (const { cursor } of inserted.returning({ cursor: notices.cursor }).all())
+    for (const { cursor } of addNotice(db).all({ source, version, notice }))
       fresh.push({ cursor, ...notice });
   }
   if (fresh.length > 0) tx.notify(wakeTag, { type: "notices", notices: fresh } satisfies ListenMessage);

@@ -67,7 +67,7 @@ export const listConversations: Handler<"conversation_list"> = async (
 
 export const getConversation: Handler<"conversation_get"> = async (context, { conversation }) => {
   const { channel, n } = ownerOf(context, "conversation", conversation);
-  return unwrap(await channel.conversation(n, null));
+  return unwrap(await channel.conversation(n));
 };
 
 export const closeConversation: Handler<"conversation_close"> = (context, { conversation, outcome }) => {

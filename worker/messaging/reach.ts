@@ -1,4 +1,5 @@
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { foreignDm } from "../../core/messaging/foreign-dm.ts";
 import { channelIdOf, inboxIdOf, locate } from "../../core/messaging/ids.ts";
 import { canonicalChannel, dmPair, nameKey } from "../../core/messaging/names.ts";
 import type { Channel } from "../../durable-objects/channel/channel.ts";
@@ -43,7 +44,7 @@ export function conversationIn({ workspace }: Context, channel: string, conversa
 /** An agent learns nothing of another pair's DM, not even whether it exists. */
 export function refuseForeignDm({ principal }: Context, channel: string): void {
   if (principal.kind !== "agent" || dmPair(channel)?.includes(nameKey(principal.name)) !== false) return;
-  throw new SwitchboardError("not_a_member", "That DM is between two other agents.", { nextActions: [] });
+  throw foreignDm();
 }
 
 /** For an operation that makes the channel if it is new. */

@@ -7,7 +7,7 @@ import { type UnreadFilter, wakeTag } from "../../durable-objects/inbox/unread.t
 import { credentialTag } from "../auth/credentials.ts";
 import type { Context, Handler } from "../context.ts";
 import { command } from "../objects/command.ts";
-import { waitFor } from "../objects/sockets.ts";
+import { type SocketHost, waitFor } from "../objects/sockets.ts";
 import { cursorAt, readCursor } from "../paging.ts";
 import { channelById, channelNamed, conversationIn, inboxOf, refuseForeignDm } from "./reach.ts";
 
@@ -36,9 +36,9 @@ function nothing(): Reading {
   return { items: [], verdicts: [], sent: [], more: false, bytes: 0 };
 }
 
-function toOutput({ items, verdicts, sent, more }: Reading, since?: number): OutputOf<"agent_read"> {
+function toOutput({ items, verdicts, sent, more, note }: Reading, since?: number): OutputOf<"agent_read"> {
   const position = since === undefined ? null : (items.at(-1)?.seq ?? since);
-  return { items, next_cursor: more ? cursorAt(position) : null, verdicts, sent };
+  return { items, next_cursor: more ? cursorAt(position) : null, verdicts, sent, ...(note && { note }) };
 }
 
 /** Reads wherever the inbox says that something waits. Undefined when it says that nothing does. */
@@ -105,7 +105,7 @@ export const waitForMessages: Handler<"agent_wait"> = async (context, input) => 
   const { idempotency, principal, signal } = context;
   const scope = scopeOf(context, input);
   if (scope.channelId && scope.n)
-    unwrap(await channelById(context, scope.channelId).conversation(scope.n, principal.name));
+    unwrap(await channelById(context, scope.channelId).isMemberOf(scope.n, principal.name));
   let want: UnreadFilter["want"] = "unread";
   // Another reader may get there first. Each such round has its own key, and a retry repeats the rounds.
   let round = 0;
@@ -120,7 +120,9 @@ export const waitForMessages: Handler<"agent_wait"> = async (context, input) => 
     want = "waking";
     return undefined;
   };
+  // A stub that has failed stays broken, so each reconnection takes a new one.
+  const host: SocketHost = { fetch: (input, init) => inboxOf(context).fetch(input, init) };
   const tags = [wakeTag, credentialTag(principal.id)];
-  const reading = await waitFor({ host: inboxOf(context), tags, timeoutMs: input.timeout_ms, signal, check });
+  const reading = await waitFor({ host, tags, timeoutMs: input.timeout_ms, signal, check });
   return { ...toOutput(reading ?? nothing()), timed_out: !reading };
 };

@@ -27,6 +27,7 @@ const reading = z.object({
   next_cursor: z.string().nullable().describe("Set when there is more: call again with it as `cursor`."),
   verdicts: z.array(verdictNotice).describe("New answers to your held messages and requests."),
   sent: z.array(sentMessage).describe("Your latest messages that are held, rejected or not yet read by all."),
+  note: z.string().optional(),
 });
 
 const membership = z.object({ channel: z.string(), members: z.array(z.string()) });

@@ -18,7 +18,11 @@ test("a send makes the channel, joins the tagged agent, and is read once", async
   ]);
   expect(texts(await front.call("agent_read", {}))).toEqual([]);
   expect([await unread(front), await unread(back), await unread(qa)]).toEqual([0, 0, 0]);
-  expect((await failureOf(qa.call("agent_read", { channel: "team" }))).code).toBe("not_a_member");
+  expect(await qa.call("agent_read", { channel: "team" })).toMatchObject({
+    items: [],
+    note: expect.stringContaining("agent_join"),
+  });
+  expect((await failureOf(qa.call("agent_read", { channel: "team", since: 0 }))).code).toBe("not_a_member");
 });
 
 test("a tag that is nearly an agent's name is refused with the suggestion, and nothing is created", async () => {
