@@ -73,8 +73,8 @@ describe.concurrent("listing", () => {
       stuck: { tools: named("b"), intercept: () => true },
     });
     const client = await connect();
-    expect(upstreamNames(await client.tools())).toEqual(["good_a"]);
     expect(await client.call("good_a")).toMatchObject(says("a {}"));
+    expect(upstreamNames(await client.tools())).toEqual(["good_a"]);
     expect((await client.json("mandate_get")).upstreams).toMatchObject([
       { profileName: "good", status: "ok" },
       { profileName: "stuck", status: "failing", code: "upstream_timeout" },

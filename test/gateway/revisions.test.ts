@@ -1,9 +1,23 @@
 import { describe, test, vi } from "vitest";
-import { says } from "../fixtures/upstream.ts";
+import { type FixtureTool, says } from "../fixtures/upstream.ts";
 import { revisions } from "../support/mcp-client.ts";
 import { untilStopped, upstreamNames, useGateway } from "./governed.ts";
 
 const { govern, server } = useGateway();
+
+function postMcp(token: string, message: object, headers: Record<string, string> = {}) {
+  return fetch(`${server.url}/mcp`, {
+    method: "POST",
+    headers: {
+      authorization: `Bearer ${token}`,
+      accept: "application/json, text/event-stream",
+      "content-type": "application/json",
+      ...headers,
+    },
+    body: JSON.stringify({ jsonrpc: "2.0", ...message }),
+  });
+}
+
 const patiently = { timeout: 30_000 };
 
 const weather = {
@@ -140,21 +154,7 @@ describe.concurrent("between revisions", () => {
   }) => {
     const { token, demo } = await govern({ demo: { tools: [{ name: "a" }] } });
     const post = (headers: Record<string, string>, _meta?: unknown) =>
-      fetch(`${server.url}/mcp`, {
-        method: "POST",
-        headers: {
-          authorization: `Bearer ${token}`,
-          accept: "application/json, text/event-stream",
-          "content-type": "application/json",
-          ...headers,
-        },
-        body: JSON.stringify({
-          jsonrpc: "2.0",
-          id: 1,
-          method: "tools/call",
-          params: { name: "demo_a", _meta },
-        }),
-      });
+      postMcp(token, { id: 1, method: "tools/call", params: { name: "demo_a", _meta } }, headers);
     const headers = {
       "mcp-protocol-version": "2026-07-28",
       "mcp-method": "tools/call",
@@ -171,5 +171,31 @@ describe.concurrent("between revisions", () => {
     expect((await post(headers)).status).toBe(400);
     expect(demo.calls()).toEqual([]);
     expect(await (await post({})).text()).toContain('"text":"a {}"');
+  });
+
+  test("a change of tools announced during a call is passed on, and the catalogue is read again", async ({
+    expect,
+  }) => {
+    const run: FixtureTool["run"] = (_, { mcpReq }) =>
+      mcpReq.notify({ method: "notifications/tools/list_changed" }).then(() => says("done"));
+    const { token, demo } = await govern({ demo: { tools: [{ name: "a", run }] } });
+    const call = { id: 1, method: "tools/call", params: { name: "demo_a" } };
+    const reply = await postMcp(token, call, { "mcp-protocol-version": "2025-11-25" });
+    expect(await reply.text()).toMatch(/tools\/list_changed.*"done"/s);
+    await vi.waitFor(() => expect(demo.count("tools/list")).toBe(2), patiently);
+  });
+
+  test("a 2025 client that holds a key can cancel a wait", async ({ expect }) => {
+    const { connect, admin } = await govern(
+      { demo: { tools: [{ name: "a" }] } },
+      { gates: [{ toolPattern: "*" }] },
+    );
+    const { request_id } = await (await connect()).json("demo_a");
+    const headers = { "mcp-protocol-version": "2025-11-25", "mcp-session-id": request_id };
+    const wait = { id: 7, method: "tools/call", params: { name: "mandate_wait", arguments: { request_id } } };
+    const waiting = await postMcp(server.token, wait, headers);
+    await postMcp(server.token, { method: "notifications/cancelled", params: { requestId: 7 } }, headers);
+    await admin.call("decision_decide", { id: request_id, verdict: "approve" });
+    expect(await waiting.text()).toContain('"status":"pending"');
   });
 });
