@@ -10,6 +10,9 @@ export interface BenchCase {
   perRound?: number;
   /** Also measures the rate with this many at once. */
   connections?: number;
-  /** By contender: the most its p50 may be, and the least its rate may be, as multiples of the floor's. */
-  targets?: Record<string, { p50?: number; rate?: number }>;
+  /**
+   * By contender: the most its p50 may be, and the least its rate may be, as multiples of the floor's.
+   * `of` names another contender to hold its p50 against.
+   */
+  targets?: Record<string, { p50?: number; rate?: number; of?: string }>;
 }

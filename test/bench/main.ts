@@ -59,7 +59,10 @@ function tabulate(contenders: Figures[], connections: number | undefined): strin
   const table = new Table({ head: [...head, "target"], style: { head: [], border: [], compact: true } });
   for (const { name, p50Ms, p95Ms, p50Ratio, perSecond, rateRatio, target, meetsTarget } of contenders) {
     const rate = connections ? [perSecond?.toFixed(0), `${rateRatio?.toFixed(2)}x`] : [];
-    const terms = [target?.p50 && `p50 <= ${target.p50}x`, target?.rate && `rate >= ${target.rate}x`];
+    const terms = [
+      target?.p50 && `p50 <= ${target.p50}x ${target.of ?? "floor"}`,
+      target?.rate && `rate >= ${target.rate}x`,
+    ];
     const verdict = target ? `${terms.filter(Boolean).join(", ")}: ${meetsTarget ? "met" : "MISSED"}` : "";
     table.push([name, p50Ms.toFixed(2), p95Ms.toFixed(2), `${p50Ratio.toFixed(2)}x`, ...rate, verdict]);
   }

@@ -8,7 +8,7 @@ export interface Figures {
   p50Ratio: number;
   perSecond?: number;
   rateRatio?: number;
-  target?: { p50?: number; rate?: number };
+  target?: { p50?: number; rate?: number; of?: string };
   meetsTarget?: boolean;
 }
 
@@ -41,6 +41,8 @@ export async function measure(
     const perSecond = connections && percentile(rates, 0.5);
     const rateRatio = perSecond && perSecond / percentile(floor.rates, 0.5);
     const target = targets?.[name];
+    const yardstick = all.find((other) => other.name === target?.of) ?? floor;
+    const heldRatio = percentile(times, 0.5) / percentile(yardstick.times, 0.5);
     return {
       name,
       samples: times.length,
@@ -50,7 +52,7 @@ export async function measure(
       perSecond,
       rateRatio,
       target,
-      meetsTarget: target && p50Ratio <= (target.p50 ?? Infinity) && (rateRatio ?? 0) >= (target.rate ?? 0),
+      meetsTarget: target && heldRatio <= (target.p50 ?? Infinity) && (rateRatio ?? 0) >= (target.rate ?? 0),
     };
   });
 }
