@@ -48,7 +48,7 @@ async function draft({ call }: Agent, name: string, roles: string[]) {
       (await edit("add_workflow_node", { type, name: node, config })).node_id,
     connect: (from_node_id: string, to_node_id: string, rest: Args = {}) =>
       edit("connect_workflow_nodes", { from_node_id, to_node_id, ...rest }),
-    async start(): Promise<string> {
+    start: async (): Promise<string> => {
       await edit("publish");
       return (await edit("start_run", { workspace_id, harness_id })).run_id;
     },

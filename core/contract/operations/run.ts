@@ -5,13 +5,12 @@ import { decision } from "../records/decision.ts";
 import { budget } from "../records/harness-definition.ts";
 import { runDetail, runProgress, runStatus, runSummary, step, verbatimObject } from "../records/run.ts";
 import { workItem } from "../records/work.ts";
+import { workspace_id } from "./harness-tools.ts";
 import { councilOperations } from "./council.ts";
 import { workOperations } from "./work.ts";
 
 const reader = { key: ["read", "harness"], session: "viewer", agent: ["author", "start"] } as const;
 const starter = { key: ["harness"], session: "approver", agent: ["start"] } as const;
-
-const workspace_id = label.optional().describe("If given, it must be the caller's workspace.");
 
 export const runOperations = {
   harness_start_run: operation({

@@ -3,6 +3,7 @@ import { operation } from "../operation.ts";
 import { label, note, page, paging, waitTimeout } from "../records/common.ts";
 import { runStatus, verbatimObject } from "../records/run.ts";
 import { reportedUsage, workContext, workItem } from "../records/work.ts";
+import { workspace_id } from "./harness-tools.ts";
 
 export const worker = { key: ["harness"], agent: true } as const;
 
@@ -20,7 +21,7 @@ export const resultFields = {
 };
 
 const workFilter = {
-  workspace_id: label.optional().describe("If given, it must be the caller's workspace."),
+  workspace_id,
   run_id: label.optional().describe("Default: every run."),
   role_key: label.optional().describe("Default: every role that the caller may take."),
 };

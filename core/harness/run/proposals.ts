@@ -1,7 +1,10 @@
 import { z } from "zod";
 import { enforceLimit } from "../../contract/enforce-limit.ts";
+import { SwitchboardError } from "../../contract/errors/index.ts";
 import { type ProposedFlowNode, proposedFlowNodes } from "../../contract/records/flow-node.ts";
 import { digestJson } from "../../digest.ts";
+import { foldText } from "../../fold-text.ts";
+import { describeProblems } from "../../schemas/index.ts";
 import { jsonBytes, readOutput, type Run } from "./run.ts";
 import type { Carried, Json } from "./state.ts";
 
@@ -19,9 +22,13 @@ function nodesIn(run: Run, output: number): ProposedFlowNode[] {
 /** The one list that a gate shows and that is then made. Of two nodes with one key, the later stands. */
 export function proposedNodes(run: Run, { proposals }: Pick<Carried, "proposals">): ProposedFlowNode[] {
   const all = proposals.toSorted((a, b) => a - b).flatMap((output) => nodesIn(run, output));
-  const nodes = [...new Map(all.map((node) => [node.key, node])).values()];
+  const nodes = [...new Map(all.map((node) => [foldText(node.key), node])).values()];
   enforceLimit("step_output_bytes", jsonBytes(nodes), "The list of proposed flow nodes");
-  return nodes;
+  // Each list was checked alone. Together they can be too many, or be each other's parents.
+  const problems = proposalProblems({ flow_nodes: nodes });
+  if (problems.length === 0) return nodes;
+  const message = `The proposals of several steps do not fit together: ${describeProblems(problems, "output")}`;
+  throw new SwitchboardError("output.schema_violation", message);
 }
 
 /** An approval covers the nodes that the person saw, field for field. */

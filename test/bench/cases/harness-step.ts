@@ -36,7 +36,7 @@ export const benchCase: BenchCase = {
   targets: { "step 1,000": { p50: 1.5, of: "step 10" } },
   async setUp(onEnd) {
     const floor = await startFloor(floorScript);
-    onEnd(floor.close);
+    onEnd(() => floor.close());
     const server = await startServer();
     onEnd(() => server.stop());
     const admin = server.client();

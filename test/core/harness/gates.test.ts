@@ -82,3 +82,19 @@ test("a malformed proposal is refused while its author holds the lease, if it is
   plain.work("a", "done", malformed);
   expect(plain.view.output).toEqual(malformed);
 });
+
+test.each([
+  [50, "waiting_for_user", 100],
+  [51, "failed", undefined],
+])("two proposals of %i nodes that join leave the run %s", (length, status, shown) => {
+  const run = new SimulatedRun({
+    nodes: [task("a"), task("b"), gate, create, end],
+    edges: edges("a > gate > create > end", "b > gate"),
+  });
+  for (const node of ["a", "b"]) {
+    const flow_nodes = Array.from({ length }, (_, n) => ({ key: `${node}-${n}`, type: "task", title: "It" }));
+    run.work(node, "done", { flow_nodes });
+  }
+  const nodes = run.gates[0]?.detail.flow_nodes as unknown[] | undefined;
+  expect([run.view.status, nodes?.length]).toEqual([status, shown]);
+});

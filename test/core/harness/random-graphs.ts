@@ -35,7 +35,7 @@ const kinds: ((name: string) => NodeDraft)[] = [
 ];
 
 const edgeStyles: Partial<WorkflowEdge>[] = [
-  ...[{}, {}, {}, {}],
+  ...Array.from({ length: 4 }, () => ({})),
   ...outcomes.map((outcome) => ({ condition: outcomeIs(outcome) })),
   { label: "default" },
   { label: "error" },
