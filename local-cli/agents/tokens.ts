@@ -38,7 +38,7 @@ function readEntries(configDir: string): Entry[] {
 }
 
 /** `localhost` and `127.0.0.1` are one control plane. */
-function sameAddress(one: string, other: string | undefined): boolean {
+export function sameAddress(one: string, other: string | undefined): boolean {
   const normal = (url: string): string =>
     new URL(url).href.replace(/\/\/localhost(?=[:/])/, "//127.0.0.1").replace(/\/+$/, "");
   return other !== undefined && normal(one) === normal(other);
@@ -83,8 +83,8 @@ async function replaceEntry(
 ): Promise<void> {
   const path = tokensPath(configDir);
   mkdirSync(configDir, { recursive: true, mode: 0o700 });
-  const { lock } = await import("proper-lockfile");
-  const release = await lock(path, {
+  const { default: lockfile } = await import("proper-lockfile");
+  const release = await lockfile.lock(path, {
     realpath: false,
     retries: { retries: 80, minTimeout: 20, maxTimeout: 250 },
   });

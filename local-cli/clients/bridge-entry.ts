@@ -22,7 +22,10 @@ export interface EntryOptions {
   flags?: Record<string, string | null>;
 }
 
-function bridgeVerbAt(args: readonly string[]): number {
+/** In the `env` of an entry that only `install --agent` asked for, which `uninstall` therefore removes whole. */
+export const messagingOnly = "SWITCHBOARD_MESSAGING_ONLY";
+
+export function bridgeVerbAt(args: readonly string[]): number {
   return args.findIndex((arg, index) => (arg === "mcp" || arg === "serve") && args[index - 1] !== "--cwd");
 }
 
@@ -36,7 +39,7 @@ export function asBridgeEntry(entry: unknown): BridgeEntry | undefined {
   return named || data.args[verb - 2] === "--cwd" ? data : undefined;
 }
 
-function withFlags(words: readonly string[], flags: Record<string, string | null>): string[] {
+export function withFlags(words: readonly string[], flags: Record<string, string | null>): string[] {
   const changed = (word = ""): boolean => Object.hasOwn(flags, word.split("=")[0] ?? "");
   const isValue = (index: number): boolean => Object.hasOwn(flags, words[index - 1] ?? "");
   const kept = words.filter((word, index) => !changed(word) && !isValue(index));
@@ -68,6 +71,11 @@ export function bridgeEntry(
     command: program,
     args: [...lead, ...commandArg, "--cwd", repoPath, ...withFlags(ownArgs, flags)],
   };
+  if (entry.env?.[messagingOnly]) {
+    const { [messagingOnly]: _marker, ...env } = entry.env;
+    if (Object.keys(env).length > 0) entry.env = env;
+    else delete entry.env;
+  }
   if (context.configDir !== join(homedir(), ".switchboard")) {
     entry.env = { ...entry.env, SWITCHBOARD_CONFIG_DIR: context.configDir };
   }

@@ -8,7 +8,7 @@ import { applyInstall, type InstallPlan, planInstall, rollBackInstall } from "./
 
 type Client = "claude" | "codex";
 
-interface InstallOptions {
+export interface InstallOptions {
   write?: boolean;
   rollback?: string | boolean;
   serverName?: string;

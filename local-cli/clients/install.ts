@@ -18,6 +18,11 @@ export interface InstallPlan {
   text: string;
 }
 
+export function checkedServerName(name = defaultServerName): string {
+  if (/^[A-Za-z0-9][\w-]{0,63}$/.test(name)) return name;
+  throw new SwitchboardError("install_failed", "--server-name takes up to 64 letters, digits, _ and -.");
+}
+
 /** What installing would do to the client's project file. Writes nothing. */
 export function planInstall(
   context: Context,
@@ -28,10 +33,7 @@ export function planInstall(
   const before = readClientText(file.path);
   const { servers } = parseServers(file, before ?? "");
   const installedAs = [...servers].find(([, entry]) => asBridgeEntry(entry))?.[0];
-  const serverName = options.serverName ?? installedAs ?? defaultServerName;
-  if (!/^[A-Za-z0-9][\w-]{0,63}$/.test(serverName)) {
-    throw new SwitchboardError("install_failed", "--server-name takes up to 64 letters, digits, _ and -.");
-  }
+  const serverName = checkedServerName(options.serverName ?? installedAs);
   const existing = asBridgeEntry(servers.get(serverName));
   const entry = bridgeEntry(context, client, existing, options);
   const text = withServer(file, before ?? "", serverName, entry);

@@ -8,5 +8,8 @@ export function registerServerCommands(program: Command): void {
     .description("run the control plane on this machine")
     .option("--port <port>", "the port to listen on; 0 takes any free one", "8765")
     .option("--host <host>", "the address to listen on", "127.0.0.1")
+    .option("--auto", "switch to auto mode, in which messages are delivered unchecked")
+    .option("--review-policy <file>", "save this file's text as the reviewer's rubric")
+    .option("--review-model <id>", "save this as the reviewer's model")
     .action(action(async () => (await import("../server/start.ts")).startCommand));
 }

@@ -1,4 +1,4 @@
-import { Argument, type Command } from "commander";
+import { Argument, type Command, Option } from "commander";
 import { action, collect } from "../action.ts";
 
 const valueStdin = ["--value-stdin", "read the secret from standard input instead of asking"] as const;
@@ -65,14 +65,24 @@ function registerAuthority(program: Command): void {
 function registerClients(program: Command): void {
   program
     .command("install")
-    .description("plan an MCP client's entry for Switchboard, or add it with --write")
-    .addArgument(new Argument("<client>").choices(["claude", "codex"]))
+    .description("connect an MCP client: for mandates with --write, for messaging with --agent")
+    .addArgument(new Argument("[client]", "claude, unless given, with --agent").choices(["claude", "codex"]))
+    .option("--agent <name>", "enrol this agent, and install its server entry, skill and wake-up hook")
+    .option("--relay <url>", "with --agent: the control plane's address, if it is not the usual one")
+    .addOption(
+      new Option("--scope <scope>", "with --agent: where Claude Code keeps it (default: local)").choices([
+        "local",
+        "user",
+        "project",
+      ]),
+    )
+    .option("--force", "with --agent: replace another agent here, or take over the name")
     .option("--write", "change the client's project file, after backing it up")
     .option("--rollback [backup]", "undo the last install, or restore the named backup")
     .option("--server-name <name>", "the entry's name (default: switchboard)")
     .option("--command <command>", "the program that the client starts")
     .option("--command-arg <arg>", "an argument before Switchboard's own (repeatable)", collect)
-    .action(action(async () => (await import("../clients/install-command.ts")).installCommand));
+    .action(action(async () => (await import("../agent-install/command.ts")).chooseInstall));
   program
     .command("scan")
     .description("find MCP servers and plaintext tokens that bypass Switchboard")
@@ -96,6 +106,7 @@ export function registerSetupCommands(program: Command): void {
   program
     .command("doctor")
     .description("check the whole setup and name the next thing to fix")
+    .option("--relay <url>", "check this control plane instead of the usual one")
     .action(action(async () => (await import("../doctor/commands.ts")).doctorCommand));
   program
     .command("next")

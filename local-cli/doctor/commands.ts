@@ -1,4 +1,5 @@
 import type { Output } from "../action.ts";
+import { doctorContext } from "../agent-install/doctor-context.ts";
 import type { Context } from "../context.ts";
 import { paragraphs, section } from "../output/layout.ts";
 import { withSpinner } from "../output/spinner.ts";
@@ -12,16 +13,16 @@ interface Diagnosis {
   first: Result | undefined;
 }
 
-async function diagnose(context: Context): Promise<Diagnosis> {
-  const checks = await withSpinner(context, "Checking", () => runChecks(context));
+async function diagnose(context: Context, relay?: string): Promise<Diagnosis> {
+  const checks = await withSpinner(context, "Checking", () => runChecks(doctorContext(context, relay)));
   const failed = checks.find(({ status }) => status === "fail");
   const todo = checks.find(({ status }) => status === "todo");
   const first = failed ?? todo ?? checks.find(({ nextActions }) => nextActions.length > 0);
   return { status: failed ? "failed" : todo ? "setup-incomplete" : "ok", checks, first };
 }
 
-export async function doctorCommand(context: Context): Promise<Output> {
-  const { status, checks, first } = await diagnose(context);
+export async function doctorCommand(context: Context, { relay }: { relay?: string }): Promise<Output> {
+  const { status, checks, first } = await diagnose(context, relay);
   const nextActions = first?.nextActions ?? [];
   const failed = status === "failed";
   // Whatever exits non-zero with --json is an error payload, so a failed diagnosis is one too.

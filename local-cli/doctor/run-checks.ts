@@ -1,4 +1,6 @@
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { installedAgents, messagingChecks } from "../agent-install/checks.ts";
+import { findConfigRoot } from "../config/layers.ts";
 import { loadConfig } from "../config/load-config.ts";
 import type { Context } from "../context.ts";
 import { scanRepo } from "../scan/scan-repo.ts";
@@ -26,7 +28,15 @@ const checks: Check[] = [
   bypassCheck,
   tokensCheck,
   mandatesCheck,
+  ...messagingChecks,
 ];
+
+/** A project with an agent and no config uses messaging alone, which needs no git, profile or mandate. */
+function checksFor(context: Context): Check[] {
+  const place = context.place();
+  const messagingAlone = installedAgents(place).length > 0 && !findConfigRoot(place.repoPath);
+  return messagingAlone ? [controlPlaneCheck, clientsCheck, ...messagingChecks] : checks;
+}
 
 export type Result = Finding & { id: string; nextActions: string[] };
 
@@ -50,7 +60,7 @@ export async function runChecks(context: Context): Promise<Result[]> {
   const facts = gatherFacts(context);
   const reported = new Map<unknown, string>();
   const results: Result[] = [];
-  for (const check of checks) {
+  for (const check of checksFor(context)) {
     const finding = await check.run(facts).catch((error: unknown): Finding => {
       if (!(error instanceof SwitchboardError)) throw error;
       const first = reported.get(error);

@@ -1,4 +1,5 @@
 import type { Failure } from "../../core/contract/errors/index.ts";
+import type { Settings } from "../../core/contract/records/settings.ts";
 
 /** What `switchboard start` passes to the runtime process. */
 export interface RuntimeOptions {
@@ -6,6 +7,8 @@ export interface RuntimeOptions {
   host: string;
   /** 0 takes any free port. */
   port: number;
+  /** Saved before the port answers. */
+  settings: Partial<Settings>;
 }
 
 /** The runtime's one answer: where it serves, or why it does not. */

@@ -1,15 +1,19 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Miniflare } from "miniflare";
+import { createClient } from "../../core/contract/client.ts";
+import { httpTransport } from "../connection/http-transport.ts";
 import { claimPort, localUrl } from "./address.ts";
 import { applyMigrations, migrationNames } from "./apply-migrations.ts";
 import { ensureKey, ensureRootKey, saveConnection, storedKey } from "./local-keys.ts";
 import { miniflareOptions } from "./miniflare-options.ts";
 import type { RuntimeOptions } from "./runtime-messages.ts";
+import { startUpChanges } from "./start-up-changes.ts";
 import { lockState } from "./state-lock.ts";
 
 /** Starts the built Worker on the state in `configDir`, and returns its URL. */
-export async function serve({ configDir, host, port: wantedPort }: RuntimeOptions): Promise<string> {
+export async function serve(options: RuntimeOptions): Promise<string> {
+  const { configDir, host, port: wantedPort } = options;
   // Everything written from here on, workerd's databases included, is for this account alone.
   process.umask(0o077);
   mkdirSync(configDir, { recursive: true });
@@ -19,14 +23,17 @@ export async function serve({ configDir, host, port: wantedPort }: RuntimeOption
   const stateDir = join(configDir, "state");
   const rootKey = ensureRootKey(configDir, stateDir);
 
-  // Whoever sees the port answer may use the CLI at once, so the tables and the key come first, in private.
+  // Whoever sees the port answer may use the CLI at once, so tables, key and settings come first, in private.
   const marker = join(stateDir, "migrated");
   const migrations = migrationNames().join("\n");
   let token = storedKey(configDir);
-  if (!token || !existsSync(marker) || readFileSync(marker, "utf8") !== migrations) {
+  const applyChanges = await startUpChanges(options, stateDir);
+  if (applyChanges || !token || !existsSync(marker) || readFileSync(marker, "utf8") !== migrations) {
     const unlisted = new Miniflare(miniflareOptions({ stateDir, rootKey }));
     await applyMigrations(unlisted);
-    token = await ensureKey((await unlisted.ready).origin, rootKey, token);
+    const { origin } = await unlisted.ready;
+    token = await ensureKey(origin, rootKey, token);
+    await applyChanges?.(createClient({ url: origin, token, transport: httpTransport }));
     await unlisted.dispose();
     writeFileSync(marker, migrations);
   }

@@ -1,13 +1,15 @@
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { shellLine } from "../../core/shell-words.ts";
+import { supervise } from "../console/supervise.ts";
 import type { Context } from "../context.ts";
 import { fields, paragraphs } from "../output/layout.ts";
 import { printJson, printNotice, printText } from "../output/print.ts";
 import { firstSignInLink } from "../session/sign-in-link.ts";
+import { settingsFromFlags, type SupervisionFlags } from "../review/start-settings.ts";
 import { isLoopback } from "./address.ts";
 import { launchRuntime } from "./launch-runtime.ts";
 
-interface StartOptions {
+interface StartOptions extends SupervisionFlags {
   port: string;
   host: string;
 }
@@ -16,13 +18,21 @@ export async function startCommand(context: Context, options: StartOptions): Pro
   if (!/^\d{1,5}$/.test(options.port) || Number(options.port) > 65_535) {
     throw new SwitchboardError("invalid_command", `--port must be from 0 to 65535, not "${options.port}".`);
   }
+  const settings = await settingsFromFlags(context.cwd, options);
   outliveTheTerminal();
-  const runtime = launchRuntime({ configDir: context.configDir, host: options.host, port: +options.port });
+  const runtime = launchRuntime({
+    configDir: context.configDir,
+    host: options.host,
+    port: +options.port,
+    settings,
+  });
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, runtime.stop);
 
   const url = await runtime.ready;
   if (url) await announce(context, url, options.host);
-  await runtime.ended;
+  const stopped = new AbortController();
+  if (url) void supervise(context, runtime.stop, stopped.signal);
+  await runtime.ended.finally(() => stopped.abort());
 }
 
 /** Under nohup, a service manager or a closed pipe, losing the output is no reason to stop serving. */

@@ -3,6 +3,7 @@ import { unwrap } from "../../core/contract/errors/index.ts";
 import type { Actor } from "../../core/contract/records/common.ts";
 import type { ReviewItem } from "../../core/contract/records/messaging-review.ts";
 import type { Message, ReviewVerdict } from "../../core/contract/records/messaging.ts";
+import { escalation, reviewRevision } from "../../core/review/verdict.ts";
 import { decisions } from "../../durable-objects/kernel/d1-tables.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
 import type { Context } from "../context.ts";
@@ -41,7 +42,7 @@ export async function listAwaitingReview(context: Context, limit: number): Promi
  */
 export async function submitVerdict(
   context: Context,
-  { id, ...verdict }: ReviewVerdict & { id: string },
+  { id, revision, ...verdict }: ReviewVerdict & { id: string; revision?: string },
 ): Promise<{ applied: boolean; status: Message["status"] }> {
   const { channel, n } = ownerOf(context, "message", id);
   const { from } = unwrap(await channel.message(n));
@@ -52,7 +53,12 @@ export async function submitVerdict(
     ? ({ kind: "anonymous", workspace, id: actor.id, name: actor.name } as const)
     : principal;
   return command({ ...context, actor, principal: caller, idempotency: undefined }, async (call, snapshot) => {
-    const [{ mode }, sender] = await Promise.all([settingsOf(snapshot), activeAgent(snapshot, from)]);
-    return channel.applyVerdict(call(), n, verdict, { mode, senderActive: sender !== undefined });
+    const [settings, sender] = await Promise.all([settingsOf(snapshot), activeAgent(snapshot, from)]);
+    const outdated = revision !== undefined && revision !== reviewRevision(settings);
+    const standing = outdated ? escalation("The rubric or the model changed during the review.") : verdict;
+    return channel.applyVerdict(call(), n, standing, {
+      mode: settings.mode,
+      senderActive: sender !== undefined,
+    });
   });
 }

@@ -1,0 +1,97 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { parseInput } from "../../core/contract/parse-input.ts";
+import { agentName } from "../../core/contract/records/messaging-agents.ts";
+import { digestJson } from "../../core/digest.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import type { Output } from "../action.ts";
+import { chosenRelay } from "../agents/agent-connection.ts";
+import { sameAddress } from "../agents/tokens.ts";
+import { type BridgeEntry, bridgeVerbAt } from "../clients/bridge-entry.ts";
+import { readStoredConnection } from "../connection/connection.ts";
+import type { Context } from "../context.ts";
+import { fields, paragraphs, section } from "../output/layout.ts";
+import { ensureEnrolled } from "./enrol.ts";
+import { hooksFor, writeHooks } from "./hooks.ts";
+import { type AgentInstallOptions, planAgentInstall } from "./plan.ts";
+import { register } from "./registration.ts";
+import { skillPath, writeSkill } from "./skill.ts";
+import type { Client } from "./target.ts";
+import { unregisterAgent } from "./uninstall.ts";
+
+/** The local control plane is left unnamed, so that the install follows it to another port. */
+function remoteRelay({ configDir }: Context, flag: string | undefined): string | undefined {
+  const relay = chosenRelay(flag);
+  return relay && sameAddress(relay, readStoredConnection(configDir)?.url) ? undefined : relay;
+}
+
+function launcherOf({ command, args }: BridgeEntry): string[] {
+  return [command, ...args.slice(0, args.includes("--cwd") ? args.indexOf("--cwd") : bridgeVerbAt(args))];
+}
+
+function hookFlags({ configDir }: Context, { agent, relay }: AgentInstallOptions): string[] {
+  const usual = configDir === join(homedir(), ".switchboard");
+  return [
+    "--agent",
+    agent,
+    ...(relay ? ["--relay", relay] : []),
+    ...(usual ? [] : ["--config-dir", configDir]),
+  ];
+}
+
+export async function installAgent(
+  context: Context,
+  client: Client,
+  given: AgentInstallOptions,
+): Promise<Output> {
+  const { configDir } = context;
+  const agent = parseInput(agentName, given.agent);
+  const options = { ...given, agent, relay: remoteRelay(context, given.relay) };
+  const { target, serverName, entry, present, above } = planAgentInstall(context, client, options);
+  const { url, enrolled } = await ensureEnrolled(configDir, options);
+
+  const registered = present?.name === serverName && digestJson(present.entry) === digestJson(entry);
+  if (!registered) register(configDir, target, serverName, entry);
+  if (present?.agent && present.name !== serverName) unregisterAgent(context, target, present);
+  const hiding = above.filter((one) => {
+    const yields = one.target.scope === "local" && one.registration.agent;
+    return !yields || unregisterAgent(context, one.target, one.registration) === "kept";
+  });
+  const { hooksPath, scope } = target;
+  const flags = hookFlags(context, options);
+  const hooked = hooksPath && writeHooks(configDir, hooksPath, hooksFor(launcherOf(entry), flags));
+  const changed = [writeSkill(configDir, target), hooked, enrolled, !registered].some(Boolean);
+
+  const notes = [
+    ...hiding.map(
+      (one) =>
+        `In this project, the ${one.target.scope} entry in ${one.target.servers.path} is used instead.`,
+    ),
+    ...(client === "codex"
+      ? ["Codex reads this file only in a project that you have marked as trusted."]
+      : []),
+  ];
+  const wakeCodex = 'codex queue --thread THREAD_ID --message "Call agent_read." --resume';
+  const nextActions = [
+    `Restart ${client === "claude" ? "Claude Code" : "Codex"} here, and ask it who else is connected.`,
+    ...(client === "codex"
+      ? [`To wake it: ${shellLine("switchboard", "listen", ...flags, "--exec", wakeCodex)}`]
+      : []),
+  ];
+  const paths = { targetPath: target.servers.path, skillPath: skillPath(target), hooksPath };
+  const summary = fields({
+    "Control plane": url,
+    Server: `${serverName}, ${scope} scope, in ${paths.targetPath}`,
+    Skill: paths.skillPath,
+    "Wake-up hook": hooksPath,
+  });
+  return {
+    json: { ok: true, agent, client, scope, url, serverName, changed, ...paths, notes, nextActions },
+    text: () =>
+      paragraphs(
+        `${changed ? "Installed" : "Already installed:"} the agent ${agent}.\n${summary}`,
+        section("Notes", notes),
+        section("Next", nextActions),
+      ),
+  };
+}

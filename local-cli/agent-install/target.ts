@@ -1,0 +1,47 @@
+import { homedir } from "node:os";
+import { basename, dirname, join } from "node:path";
+import { type ClientFile, clientFiles, projectFile } from "../clients/client-files.ts";
+import type { Place } from "../git/place.ts";
+
+export type Client = "claude" | "codex";
+export type Scope = ClientFile["scope"];
+
+/** One way of installing an agent: a client and a scope, with the files that go with them. */
+export interface Target {
+  client: Client;
+  scope: Scope;
+  /** The project, in which the client's own CLI is run. */
+  folder: string;
+  servers: ClientFile;
+  /** Holds `skills/`. */
+  clientFolder: string;
+  /** Codex has no hook that wakes it. */
+  hooksPath: string | undefined;
+}
+
+/** Claude Code files local servers under the main worktree, for all of a repo's folders and worktrees. */
+function localKey({ git, repoPath }: Place): string {
+  if (!git) return repoPath;
+  return basename(git.commonDir) === ".git" ? dirname(git.commonDir) : git.worktreePath;
+}
+
+/** In each client's order of precedence: an entry hides one of the same name further down. */
+export function targetsIn(place: Place): Target[] {
+  const folder = place.repoPath;
+  const userFolder = process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude");
+  const personal = clientFiles(localKey(place)).filter(
+    ({ client, scope }) => client === "claude" && scope !== "project",
+  );
+  const claude = personal.toSpliced(1, 0, projectFile("claude", folder)).map((servers): Target => {
+    const { scope } = servers;
+    const clientFolder = scope === "user" ? userFolder : join(folder, ".claude");
+    const hooksPath = join(clientFolder, scope === "user" ? "settings.json" : "settings.local.json");
+    return { client: "claude", scope, folder, servers, clientFolder, hooksPath };
+  });
+  const servers = projectFile("codex", folder);
+  const clientFolder = join(folder, ".agents");
+  return [
+    ...claude,
+    { client: "codex", scope: "project", folder, servers, clientFolder, hooksPath: undefined },
+  ];
+}
