@@ -47,7 +47,9 @@ export async function followSocket<Message>(following: Following<Message>): Prom
 function holdSocket<Message>(following: Following<Message>): Promise<void> {
   const { url, token } = following.target();
   const headers = token ? { authorization: `Bearer ${token}` } : {};
-  const socket = new WebSocket(url, { headers, handshakeTimeout: 15_000 });
+  // After its close frame, workerd can keep the connection open for ten seconds more.
+  const options = { headers, handshakeTimeout: 15_000, closeTimeout: 200 };
+  const socket = new WebSocket(url, options);
   const end = (): void => socket.terminate();
   following.signal.addEventListener("abort", end);
 

@@ -96,7 +96,7 @@ test("decisions of other kinds appear too", async () => {
   });
   await back.call("agent_conversation_set_contract", { conversation, contract_name: null });
   await watching.shows("[1] contract_change");
-  await watching.shows('"from": "dsp.v1"');
+  await expect.poll(() => watching.stdout, eventually).toContain('"from": "dsp.v1"');
 });
 
 test("inside an agent, the console neither decides nor changes the mode", async () => {
