@@ -13,7 +13,7 @@ program
   .description("Measures Switchboard beside its floors, on loopback. Only ratios within one run are stable.")
   .argument("[names...]", `run the cases whose name contains one of these: ${known.join(", ")}`)
   .option("--json", "print the figures as data")
-  .option("--rounds <count>", "how many turns each contender gets", wholeNumber, 10)
+  .option("--rounds <count>", "how many rounds to measure", wholeNumber, 10)
   .parse();
 
 const { json, rounds } = program.opts<{ json?: true; rounds: number }>();

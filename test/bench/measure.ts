@@ -28,8 +28,9 @@ export async function measure(
   const inTurn = (round: number) => all.map((_, index) => all[(index + round) % all.length]!);
 
   for (const { run } of all) await timeEach(run, perRound * 3);
-  for (let round = 0; round < rounds; round++) {
-    for (const { run, times } of inTurn(round)) times.push(...(await timeEach(run, perRound)));
+  const perTurn = Math.ceil(perRound / 10);
+  for (let turn = 0; turn * perTurn < rounds * perRound; turn++) {
+    for (const { run, times } of inTurn(turn)) times.push(...(await timeEach(run, perTurn)));
   }
   for (let round = 0; connections && round < rounds; round++) {
     for (const { run, rates } of inTurn(round)) rates.push(await rateOf(run, connections));
