@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { action, commaList } from "../action.ts";
+import { withCommandAdvice } from "../harness/advice.ts";
 
 function wholeNumber(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Expected a whole number, from 1.");
@@ -13,6 +14,12 @@ const versionOption = [
 ] as const;
 const watchOption = ["--watch", "follow the run to its end; exit 1 unless it completes"] as const;
 
+const advised: typeof action = (load) =>
+  action(async () => {
+    const handler = await load();
+    return (...args) => handler(...args).catch(withCommandAdvice);
+  });
+
 const files = () => import("../harness/file-commands.ts");
 const runs = () => import("../harness/run-commands.ts");
 
@@ -24,31 +31,31 @@ export function registerHarnessCommands(program: Command): void {
     .command("apply <file>")
     .description("publish a YAML or JSON file as a new version, unless it is unchanged")
     .option("--changelog <text>", "what this version changes")
-    .action(action(async () => (await files()).applyCommand));
+    .action(advised(async () => (await files()).applyCommand));
   harness
     .command("validate <file-or-name>")
     .description("report every problem; a file needs no server")
     .option(...versionOption)
-    .action(action(async () => (await files()).validateCommand));
+    .action(advised(async () => (await files()).validateCommand));
   harness
     .command("export <name>")
     .description("print a version as a file that `apply` takes: YAML, or JSON with --json")
     .option(...versionOption)
-    .action(action(async () => (await files()).exportCommand));
+    .action(advised(async () => (await files()).exportCommand));
   harness
     .command("graph <file-or-name>")
     .description("print the workflow as a Mermaid flowchart")
     .option(...versionOption)
-    .action(action(async () => (await files()).graphCommand));
+    .action(advised(async () => (await files()).graphCommand));
   harness
     .command("schema")
     .description("print the JSON Schema of a harness file, for editors")
-    .action(action(async () => (await files()).schemaCommand));
+    .action(advised(async () => (await files()).schemaCommand));
   harness
     .command("list")
     .description("list the workspace's harnesses")
     .option("--all", "include archived ones")
-    .action(action(async () => (await import("../harness/list.ts")).listCommand));
+    .action(advised(async () => (await import("../harness/list.ts")).listCommand));
 
   harness
     .command("start <name>")
@@ -59,26 +66,26 @@ export function registerHarnessCommands(program: Command): void {
     .option("--source <keys>", "flow nodes to link the run to", commaList)
     .option(...versionOption)
     .option(...watchOption)
-    .action(action(async () => (await runs()).startCommand));
+    .action(advised(async () => (await runs()).startCommand));
   harness
     .command("runs [name]")
     .description("list runs, newest first")
     .option("--status <status>", "running, waiting_for_user, completed, failed or cancelled")
     .option("--source <key>", "only those linked to this flow node")
     .option("--limit <n>", "how many to show", wholeNumber, 20)
-    .action(action(async () => (await import("../harness/list.ts")).runsCommand));
+    .action(advised(async () => (await import("../harness/list.ts")).runsCommand));
   harness
     .command("show <run>")
     .description("show what a run is waiting for, its steps and its usage")
     .option(...watchOption)
-    .action(action(async () => (await runs()).showCommand));
+    .action(advised(async () => (await runs()).showCommand));
   harness
     .command("cancel <run>")
     .description("end a run, with its leases and gates")
     .option("--reason <text>", "why")
-    .action(action(async () => (await runs()).cancelCommand));
+    .action(advised(async () => (await runs()).cancelCommand));
   harness
     .command("retry <run>")
     .description("reopen a run at the step that failed it")
-    .action(action(async () => (await runs()).retryCommand));
+    .action(advised(async () => (await runs()).retryCommand));
 }

@@ -7,7 +7,7 @@ import type { Context } from "../context.ts";
 import { oneLine } from "../output/harmless.ts";
 import { counted, paragraphs, section } from "../output/layout.ts";
 import { describeFindings, findingsOf, refusal } from "./findings.ts";
-import { type VersionOption, fetchHarness, readHarnessFile, readSource } from "./source.ts";
+import { type Source, type VersionOption, fetchHarness, readHarnessFile, readSource } from "./source.ts";
 import { toFileValue, toYaml } from "./to-file.ts";
 
 function describeChange({ change, name, version }: OutputOf<"harness_apply">): string {
@@ -15,6 +15,20 @@ function describeChange({ change, name, version }: OutputOf<"harness_apply">): s
   if (change === "described")
     return `Updated the description and type of ${name}. It stays at version ${version}.`;
   return `Published version ${version} of ${name}.`;
+}
+
+/** With a place for each field that the input must have. */
+function startLine({ about, definition: { input_schema: schema } }: Source): string {
+  const required: unknown[] =
+    typeof schema === "object" && Array.isArray(schema.required) ? schema.required : [];
+  const input = JSON.stringify(Object.fromEntries(required.map((field) => [field, "..."])));
+  return shellLine(
+    "switchboard",
+    "harness",
+    "start",
+    about.name,
+    ...(required.length > 0 ? ["--input", input] : []),
+  );
 }
 
 export async function applyCommand(
@@ -29,22 +43,13 @@ export async function applyCommand(
   const applied = await context
     .client()
     .call("harness_apply", { ...about, definition, changelog: options.changelog });
-  const { input_schema: schema } = definition;
-  const needsInput = typeof schema === "object" && schema.required !== undefined;
-  const start = shellLine(
-    "switchboard",
-    "harness",
-    "start",
-    applied.name,
-    ...(needsInput ? ["--input", "JSON"] : []),
-  );
   return {
     json: { ok: true, ...applied, warnings: findings.warnings },
     text: () =>
       paragraphs(
         describeFindings(findings.warnings, "warning: "),
         oneLine(describeChange(applied)),
-        applied.archived ? "It is archived, so it starts no run." : section("Next", [start]),
+        applied.archived ? "It is archived, so it starts no run." : section("Next", [startLine(source)]),
       ),
   };
 }

@@ -1,11 +1,11 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import type { z } from "zod";
+import { z } from "zod";
 import type { ErrorCode } from "../../core/contract/errors/index.ts";
 import type { HarnessDefinition } from "../../core/contract/records/harness-definition.ts";
 import { type HarnessFile, harnessFile } from "../../core/contract/records/harness.ts";
 import { withoutIds } from "../../core/harness/authoring/content.ts";
-import { checkJson } from "../../core/parse-json.ts";
+import { checkJson, isJsonObject } from "../../core/parse-json.ts";
 import { type DataFile, parseDataFile, validateData } from "../config/data-file.ts";
 import { fileError, readText } from "../config/read-text.ts";
 import type { Context } from "../context.ts";
@@ -41,8 +41,20 @@ export function readJsonLike<Schema extends z.ZodType>(
   return { file, value: validateData(file.value, schema, [file], code) };
 }
 
+/** A top-level key with nothing after it, such as `policies:`, is as good as absent. */
+function withoutBlanks(value: unknown): unknown {
+  return isJsonObject(value)
+    ? Object.fromEntries(Object.entries(value).filter(([, it]) => it !== null))
+    : value;
+}
+
 export function readHarnessFile(context: Context, path: string): Source {
-  const { file, value } = readJsonLike(context, path, harnessFile, "harness.invalid_file");
+  const { file, value } = readJsonLike(
+    context,
+    path,
+    z.preprocess(withoutBlanks, harnessFile),
+    "harness.invalid_file",
+  );
   const { $schema: _forEditors, name, description, type, ...definition } = value;
   return { about: { name, description, type }, definition, title: path, file };
 }

@@ -9,7 +9,8 @@ afterAll(() => server.stop());
 
 async function submit(link: string) {
   const { origin, searchParams } = new URL(link);
-  return (await fetch(`${origin}/sign-in`, { method: "POST", body: searchParams, redirect: "manual" })).status;
+  return (await fetch(`${origin}/sign-in`, { method: "POST", body: searchParams, redirect: "manual" }))
+    .status;
 }
 
 test("start prints a link that signs in once", async () => {
@@ -30,7 +31,9 @@ test("open hands the link to the system's opener", async () => {
     writeFileSync(join(bin, name), '#!/bin/sh\necho "$1" > "$HOME/opened"\n', { mode: 0o755 });
   }
   const { url } = await server.json(["open"], { env: { PATH: bin } });
-  await vi.waitFor(() => expect(readFileSync(join(server.home, "opened"), "utf8")).toBe(`${url}\n`), { timeout: 100_000 });
+  await vi.waitFor(() => expect(readFileSync(join(server.home, "opened"), "utf8")).toBe(`${url}\n`), {
+    timeout: 100_000,
+  });
 });
 
 test("with only a key, open leads to the sign-in page; with the root key in its place, to a link", async () => {

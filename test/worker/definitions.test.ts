@@ -15,7 +15,8 @@ async function authoring() {
     harness_id: "build",
     from_version_id: first.harness_version_id,
   });
-  const edit = (name: string, input = {}) => owner.callByName(`harness_${name}`, { harness_version_id, ...input });
+  const edit = (name: string, input = {}) =>
+    owner.callByName(`harness_${name}`, { harness_version_id, ...input });
   const read = async (id = harness_version_id) =>
     (await owner.call("harness_get_version", { harness_version_id: id })).definition;
   return { workspace, owner, first, harness_version_id, edit, read };
@@ -64,7 +65,11 @@ test("an edit that races publishing is either in the published version or refuse
 test("simultaneous edits of one draft are all kept, and a repeated one takes effect once", async () => {
   const { owner, harness_version_id, read } = await authoring();
   const add = (name: string) =>
-    owner.call("harness_add_workflow_node", { harness_version_id, type: "end", name }, { idempotencyKey: name });
+    owner.call(
+      "harness_add_workflow_node",
+      { harness_version_id, type: "end", name },
+      { idempotencyKey: name },
+    );
   const added = await Promise.all(["a", "b", "c", "a", "b", "c"].map(add));
   expect(new Set(added.map(({ node_id }) => node_id)).size).toBe(3);
   expect((await read()).nodes).toHaveLength(5);
@@ -76,15 +81,32 @@ test("a run keeps to its version when a later one is published, and a draft cann
   await edit("update_workflow_node", { node_id: "work", name: "compile" });
   expect((await failureOf(edit("start_run"))).code).toBe("harness.not_published");
   await edit("publish");
-  const [old, next] = [await owner.call("harness_get_run", { run_id }), await owner.call("harness_start_run", { harness_id: "build" })];
-  expect([old.version, old.nodes[0]?.node, next.version, next.waiting_for[0]?.node]).toEqual([1, "work", 2, "compile"]);
+  const [old, next] = [
+    await owner.call("harness_get_run", { run_id }),
+    await owner.call("harness_start_run", { harness_id: "build" }),
+  ];
+  expect([old.version, old.nodes[0]?.node, next.version, next.waiting_for[0]?.node]).toEqual([
+    1,
+    "work",
+    2,
+    "compile",
+  ]);
 });
 
 test("an update changes the given fields, null removes one, and a renamed node keeps its id and edges", async () => {
   const { edit, read } = await authoring();
   const { nodes, edges } = await read();
-  await edit("update_workflow_node", { node_id: "work", timeout_seconds: 5, config: { lease_seconds: 9, instructions: "x" } });
-  await edit("update_workflow_node", { node_id: "work", name: "w", timeout_seconds: null, config: { instructions: null } });
+  await edit("update_workflow_node", {
+    node_id: "work",
+    timeout_seconds: 5,
+    config: { lease_seconds: 9, instructions: "x" },
+  });
+  await edit("update_workflow_node", {
+    node_id: "work",
+    name: "w",
+    timeout_seconds: null,
+    config: { instructions: null },
+  });
   const { edge_id } = edges[0]!;
   await edit("update_workflow_edge", { edge_id, label: "error", condition: outcomeIs("x") });
   await edit("update_workflow_edge", { edge_id, label: null });
@@ -116,17 +138,30 @@ test("a faulty edit is refused with its cause and leaves the draft as it was", a
   const { edit, read } = await authoring();
   const before = await read();
   for (const [name, input, code, cause] of [
-    ["add_role", { key: "r", output_schema: { type: "strin" } }, "output.schema_invalid", "output_schema.type"],
+    [
+      "add_role",
+      { key: "r", output_schema: { type: "strin" } },
+      "output.schema_invalid",
+      "output_schema.type",
+    ],
     ["set_output_schema", { output_schema: { required: 1 } }, "output.schema_invalid", "required"],
     ["update_version", { input_schema: { $ref: "#/nowhere" } }, "output.schema_invalid", "input_schema"],
     ["add_role", { key: "worker" }, "name_taken", "worker"],
     ["add_workflow_node", { type: "end", name: "work" }, "name_taken", "work"],
     ["add_workflow_node", { type: "task", name: "t", config: { role: "x" } }, "invalid_input", "role"],
     ["add_workflow_node", { type: "loop", name: "l" }, "invalid_input", "max_iterations"],
-    ["connect_workflow_nodes", { from_node_id: "work", to_node_id: "__proto__" }, "harness.part_not_found", "__proto__"],
+    [
+      "connect_workflow_nodes",
+      { from_node_id: "work", to_node_id: "__proto__" },
+      "harness.part_not_found",
+      "__proto__",
+    ],
     ["set_policy", { category: "c", rules: { text: "x".repeat(800_000) } }, "too_large", "definition_bytes"],
   ] as const) {
-    expect(await failureOf(edit(name, input))).toMatchObject({ code, message: expect.stringContaining(cause) });
+    expect(await failureOf(edit(name, input))).toMatchObject({
+      code,
+      message: expect.stringContaining(cause),
+    });
   }
   expect(await read()).toEqual(before);
 });
@@ -147,7 +182,9 @@ test("validate gives every problem with its node's id, and publish refuses with 
 test("a policy replaces its like, and one of another category is stored but said not to be enforced", async () => {
   const { edit, read } = await authoring();
   await edit("set_policy", { category: "tools", deny: ["work.fail"] });
-  expect(await edit("set_policy", { category: "tools", deny: ["work.release"] })).toMatchObject({ enforced: true });
+  expect(await edit("set_policy", { category: "tools", deny: ["work.release"] })).toMatchObject({
+    enforced: true,
+  });
   const network = { category: "network", rules: { hosts: [] } };
   expect(await edit("set_policy", network)).toMatchObject({ enforced: false, code: "policy.not_enforced" });
   expect((await read()).policies).toEqual([{ category: "tools", deny: ["work.release"] }, network]);
@@ -160,25 +197,38 @@ test("a clone is a complete draft under a new name, and a new version is empty",
   const clone = await owner.call("harness_clone", { harness_id: "build", name: "Copy" });
   expect(clone).toMatchObject({ type: "ci", version: 1, published_version: null });
   expect(await read(clone.harness_version_id)).toMatchObject(definition);
-  expect((await failureOf(owner.call("harness_clone", { harness_id: "build", name: "COPY" }))).code).toBe("name_taken");
+  expect((await failureOf(owner.call("harness_clone", { harness_id: "build", name: "COPY" }))).code).toBe(
+    "name_taken",
+  );
   const empty = await owner.call("harness_create_version", { harness_id: "copy" });
   expect((await read(empty.harness_version_id)).nodes).toEqual([]);
 });
 
 test("simultaneous applies of one definition make one version", async () => {
   const { owner } = await newWorkspace();
-  const applied = await Promise.all([1, 2, 3, 4].map(() => owner.call("harness_apply", { name: "n", definition })));
-  expect(applied.map(({ change }) => change).toSorted()).toEqual(["created", "unchanged", "unchanged", "unchanged"]);
+  const applied = await Promise.all(
+    [1, 2, 3, 4].map(() => owner.call("harness_apply", { name: "n", definition })),
+  );
+  expect(applied.map(({ change }) => change).toSorted()).toEqual([
+    "created",
+    "unchanged",
+    "unchanged",
+    "unchanged",
+  ]);
 });
 
 test("a discarded draft's number is not used again, and an archived harness is unlisted and does not run", async () => {
   const { owner, edit } = await authoring();
   await edit("remove_version");
   await owner.call("harness_create_version", { harness_id: "build" });
-  expect((await owner.call("harness_get", { harness_id: "build" })).items.map(({ version }) => version)).toEqual([3, 1]);
+  expect(
+    (await owner.call("harness_get", { harness_id: "build" })).items.map(({ version }) => version),
+  ).toEqual([3, 1]);
   await owner.call("harness_update", { harness_id: "build", archived: true });
   expect((await owner.call("harness_list", {})).items).toEqual([]);
-  expect((await failureOf(owner.call("harness_start_run", { harness_id: "build" }))).code).toBe("harness.archived");
+  expect((await failureOf(owner.call("harness_start_run", { harness_id: "build" }))).code).toBe(
+    "harness.archived",
+  );
 });
 
 test("harnesses page by name, however long, over REST too", async () => {
@@ -186,7 +236,9 @@ test("harnesses page by name, however long, over REST too", async () => {
   const names = ["__proto__", "界".repeat(200), "龍"];
   for (const name of names.toReversed()) await owner.call("harness_create", { name });
   const first = await owner.call("harness_list", { limit: 2 });
-  const rest = await send(`/api/harnesses?cursor=${first.next_cursor}`, { headers: { authorization: `Bearer ${owner.token}` } });
+  const rest = await send(`/api/harnesses?cursor=${first.next_cursor}`, {
+    headers: { authorization: `Bearer ${owner.token}` },
+  });
   expect(first.items.map(({ name }) => name)).toEqual(names.slice(0, 2));
   expect(await rest.json()).toMatchObject({ items: [{ name: "龍" }], next_cursor: null });
 });

@@ -25,7 +25,9 @@ test("a node is read back by its id, or by its key in any case, and only in its 
   expect(made).toMatchObject({ key: "AF-FEAT-10", body: "  Text\n", url: "https://tracker.test/10" });
   for (const node_id of [made.node_id, "af-feat-10"]) {
     expect(await owner.call("flow_node_get", { node_id })).toEqual(made);
-    expect((await failureOf((await newWorkspace()).owner.call("flow_node_get", { node_id }))).code).toBe("flow_node.not_found");
+    expect((await failureOf((await newWorkspace()).owner.call("flow_node_get", { node_id }))).code).toBe(
+      "flow_node.not_found",
+    );
   }
 });
 
@@ -74,11 +76,11 @@ test("a run makes each key once, however often and however simultaneously it tri
   expect(repeats).toEqual([first, first]);
   expect(await byRun("r.1", [...nodes, node("later")])).toMatchObject([...first!, { key: "later" }]);
   expect(await keys({ run_id: "r.1" })).toEqual(["later", "parent", "child"]);
-  expect([await keys({ parent: "epic" }), await keys({ parent: "parent" }), await keys({ type: "Epic" })]).toEqual([
-    ["parent"],
-    ["child"],
-    ["EPIC"],
-  ]);
+  expect([
+    await keys({ parent: "epic" }),
+    await keys({ parent: "parent" }),
+    await keys({ type: "Epic" }),
+  ]).toEqual([["parent"], ["child"], ["EPIC"]]);
 });
 
 test("a run makes all of its nodes or none, and does not take over another's key", async () => {
@@ -86,12 +88,17 @@ test("a run makes all of its nodes or none, and does not take over another's key
   const hundred = Array.from({ length: 100 }, (_, index) => node(`N-${index}`));
   expect(await byRun("r.1", hundred)).toHaveLength(100);
   expect((await failureOf(byRun("r.2", [node("new"), node("N-1")]))).code).toBe("flow_node.key_taken");
-  expect((await failureOf(byRun("r.2", [node("new"), node("b", { parent: "x" })]))).code).toBe("flow_node.not_found");
+  expect((await failureOf(byRun("r.2", [node("new"), node("b", { parent: "x" })]))).code).toBe(
+    "flow_node.not_found",
+  );
   expect(await keys({ run_id: "r.2" })).toEqual([]);
 });
 
 test("a proposal has each key once, and no node that is its own ancestor", () => {
-  const faults = (nodes: object[]) => proposedFlowNodes.safeParse(nodes).error?.issues.map(({ path }) => path.join("."));
+  const faults = (nodes: object[]) =>
+    proposedFlowNodes.safeParse(nodes).error?.issues.map(({ path }) => path.join("."));
   expect(faults([node("a"), node("A")])).toEqual(["1.key"]);
-  expect(faults([node("a", { parent: "b" }), node("b", { parent: "a" }), node("c", { parent: "a" })])).toEqual(["0.parent", "1.parent"]);
+  expect(
+    faults([node("a", { parent: "b" }), node("b", { parent: "a" }), node("c", { parent: "a" })]),
+  ).toEqual(["0.parent", "1.parent"]);
 });

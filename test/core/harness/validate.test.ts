@@ -21,13 +21,20 @@ const [debate, vote, judge] = [council("debate"), council("vote"), council("judg
 const cases: Record<string, [object, ...string[]]> = {
   "an empty draft": [{}, "no_way_to_end null"],
   "a task and an end with no edge": [{ nodes: [a, end] }, "unreachable_node end", "no_way_to_end a"],
-  "a forgotten node": [{ nodes: [a, b, end], edges: edges("a > end") }, "unreachable_node b", "no_way_to_end b"],
+  "a forgotten node": [
+    { nodes: [a, b, end], edges: edges("a > end") },
+    "unreachable_node b",
+    "no_way_to_end b",
+  ],
   "a second entry beside a start node": [
     { nodes: [{ type: "start", name: "start" }, a, b, end], edges: edges("start > a > end", "b > end") },
     "unreachable_node b",
   ],
   "no end": [{ nodes: [a, b], edges: edges("a > b") }, "no_way_to_end b"],
-  "a dead end": [{ nodes: [a, b, end], edges: edges("a > [=yes] end", "a > [default] b") }, "no_way_to_end b"],
+  "a dead end": [
+    { nodes: [a, b, end], edges: edges("a > [=yes] end", "a > [default] b") },
+    "no_way_to_end b",
+  ],
   "a cycle without a loop node": [
     { nodes: [task("first"), a, b, end], edges: edges("first > a > b > end", "b > a") },
     "cycle a",
@@ -57,18 +64,29 @@ const cases: Record<string, [object, ...string[]]> = {
     "invalid_edge b",
   ],
   "unknown and missing roles": [
-    chain(task("a", {}, { role_key: "constructor" }), { type: "review", name: "b" }, council("debate", { seats: ["worker", "x"] })),
+    chain(
+      task("a", {}, { role_key: "constructor" }),
+      { type: "review", name: "b" },
+      council("debate", { seats: ["worker", "x"] }),
+    ),
     "unknown_role a",
     "missing_role b",
     "unknown_role debate",
   ],
-  "two roles of one key": [{ ...chain(a), roles: [{ key: "worker" }, { key: "worker" }] }, "duplicate_role null"],
+  "two roles of one key": [
+    { ...chain(a), roles: [{ key: "worker" }, { key: "worker" }] },
+    "duplicate_role null",
+  ],
   "a parallel group with a role and no list": [
     chain({ type: "parallel_group", name: "p", config: { role_key: "worker" } }),
     "missing_items p",
   ],
   "invalid schemas": [
-    { ...chain(a), input_schema: { type: "obj" }, roles: [{ key: "worker", output_schema: { required: "x" } }] },
+    {
+      ...chain(a),
+      input_schema: { type: "obj" },
+      roles: [{ key: "worker", output_schema: { required: "x" } }],
+    },
     "output.schema_invalid null",
     "output.schema_invalid null",
   ],
@@ -97,7 +115,9 @@ const cases: Record<string, [object, ...string[]]> = {
   "a straw poll, a debate, a vote and a judge": [chain(council("vote", {}, "poll"), debate, vote, judge)],
   "two entries that join": [{ nodes: [a, b, end], edges: edges("a > end", "b > end") }],
   "flow nodes after a gate": [chain(a, gate, create)],
-  "a loop": [{ nodes: [a, loop("loop", 2), end], edges: edges("a > loop > [continue] a", "loop > [exit] end") }],
+  "a loop": [
+    { nodes: [a, loop("loop", 2), end], edges: edges("a > loop > [continue] a", "loop > [exit] end") },
+  ],
 };
 
 test.for(Object.entries(cases))("validation judges %s", ([, [draft, ...expected]]) => {
@@ -117,17 +137,25 @@ test.for([
   [{ label: "error" }, false],
 ] as const)("the edge %j from a gate to create_flow_nodes is valid: %s", ([fields, valid]) => {
   const out = { from: "gate", to: "create", ...fields };
-  expect(validate({ nodes: [a, gate, create, end], edges: [...edges("a > gate", "create > end"), out] }).valid).toBe(valid);
+  expect(
+    validate({ nodes: [a, gate, create, end], edges: [...edges("a > gate", "create > end"), out] }).valid,
+  ).toBe(valid);
 });
 
 test("a misspelt role's fix names the role that was meant", () => {
-  expect(validate(chain(task("a", {}, { role_key: "wroker" }))).problems[0]?.fix).toContain('Did you mean "worker"?');
+  expect(validate(chain(task("a", {}, { role_key: "wroker" }))).problems[0]?.fix).toContain(
+    'Did you mean "worker"?',
+  );
 });
 
 test("what is likely a mistake but can run is a warning", () => {
   const { valid, warnings } = validate({
     roles: [{ key: "worker" }, { key: "idle" }],
-    policies: [{ category: "network" }, { category: "tools", deny: ["Bash"] }, { category: "tools", deny: ["work.fail"] }],
+    policies: [
+      { category: "network" },
+      { category: "tools", deny: ["Bash"] },
+      { category: "tools", deny: ["work.fail"] },
+    ],
     nodes: [a, gate, end],
     edges: edges("a > [=yes] gate > [=denied] end"),
   });
@@ -149,7 +177,10 @@ test("a definition of the largest size gets every one of its problems", () => {
 
 test("in a Mermaid graph a name is only text", () => {
   const name = 'a"] <b>`x`\n#1';
-  const draft = { nodes: [task(name), gate, end], edges: [{ from: name, to: "gate" }, ...edges("gate > end")] };
+  const draft = {
+    nodes: [task(name), gate, end],
+    edges: [{ from: name, to: "gate" }, ...edges("gate > end")],
+  };
   const drawn = toMermaid(harnessDefinition.parse(draft));
   expect(drawn.split("\n  ")).toEqual([
     "flowchart TD",

@@ -44,18 +44,36 @@ async function claim(run_id: string) {
 test("only a change of meaning makes a new version, however the file is saved", async () => {
   expect(await apply("simple.yaml", simple)).toMatchObject({ change: "created", version: 1 });
   const { name, ...rest } = parse(simple);
-  expect((await apply("windows.yml", `\ufeff# note\r\n${simple.replaceAll("\n", "\r\n")}`)).change).toBe("unchanged");
-  expect((await apply("simple.json", JSON.stringify({ ...rest, name, description: "New" }))).change).toBe("described");
-  expect(await apply("simple.yaml", simple.replaceAll("worker", "other"))).toMatchObject({ change: "published", version: 2 });
-  expect(parse((await server.cli(["harness", "export", "simple", "--version", "1"])).stdout)).toEqual(parse(simple));
+  expect(
+    (await apply("windows.yml", `\ufeff# note\r\npolicies:\r\n${simple.replaceAll("\n", "\r\n")}`)).change,
+  ).toBe("unchanged");
+  expect((await apply("simple.json", JSON.stringify({ ...rest, name, description: "New" }))).change).toBe(
+    "described",
+  );
+  expect(await apply("simple.yaml", simple.replaceAll("worker", "other"))).toMatchObject({
+    change: "published",
+    version: 2,
+  });
+  expect(parse((await server.cli(["harness", "export", "simple", "--version", "1"])).stdout)).toEqual(
+    parse(simple),
+  );
   expect((await server.cli(["harness", "list"])).stdout).toMatch(/^simple +2 /m);
 });
 
 test("an export applies as unchanged, in either format and whatever its text holds", async () => {
   const instructions = "no: yes\n\u001b[2J \u202e\u0085 é \n\n";
-  const roles = [{ key: "worker", instructions, output_schema: JSON.parse('{"properties": {"__proto__": {}, "<<": {}, "1.0": {}}}') }];
+  const roles = [
+    {
+      key: "worker",
+      instructions,
+      output_schema: JSON.parse('{"properties": {"__proto__": {}, "<<": {}, "1.0": {}}}'),
+    },
+  ];
   await apply("odd.json", JSON.stringify({ name: "007", roles, ...chain(task("null"), task("a\u200fb")) }));
-  for (const [file, flags] of [["out.yaml", []], ["out.json", ["--json"]]] as const) {
+  for (const [file, flags] of [
+    ["out.yaml", []],
+    ["out.json", ["--json"]],
+  ] as const) {
     const { stdout } = await server.cli(["harness", "export", "007", ...flags]);
     expect(stdout).toContain("__proto__");
     expect((await apply(file, stdout)).change).toBe("unchanged");
@@ -63,7 +81,10 @@ test("an export applies as unchanged, in either format and whatever its text hol
 });
 
 test("a file's problems come all at once, each with its line and a fix, and need no server", async () => {
-  const file = join(server.home, save("bad.yaml", simple.replace("role_key: worker", "role_key: wroker").replace("to: end", "to: edn")));
+  const file = join(
+    server.home,
+    save("bad.yaml", simple.replace("role_key: worker", "role_key: wroker").replace("to: end", "to: edn")),
+  );
   const { code, stderr } = await runCli(temporaryFolder(), ["harness", "validate", file]);
   expect(code).toBe(1);
   expect(stderr).toMatch(/bad\.yaml, line 5, column 41: .*"wroker".*\n {2}fix: Did you mean "worker"\?/);
@@ -105,6 +126,11 @@ test("a run is shown with what it waits for, listed, retried and cancelled", asy
   expect([code, json.status, json.input]).toEqual([1, "cancelled", { n: 1 }]);
 });
 
+test("a failure's advice is a command", async () => {
+  const { json } = await server.cli(["harness", "start", "nothing", "--json"]);
+  expect(json).toMatchObject({ code: "harness.not_found", nextActions: ["switchboard harness list"] });
+});
+
 test("a watch follows a run to its end, across a restart of the server", async () => {
   const run = await newRun("watched");
   const child = spawn(process.execPath, [cliPath, "harness", "show", run, "--watch"], { env: server.env });
@@ -118,5 +144,8 @@ test("a watch follows a run to its end, across a restart of the server", async (
   await server.restart();
   await server.client().call("work_complete", { ...item, outcome: "shipped" });
   const { code, stdout } = await ended;
-  expect([code, stdout]).toEqual([0, expect.stringMatching(/work: shipped[^]*completed, with the outcome shipped/)]);
+  expect([code, stdout]).toEqual([
+    0,
+    expect.stringMatching(/work: shipped[^]*completed, with the outcome shipped/),
+  ]);
 });
