@@ -12,6 +12,7 @@ import { requireContract } from "../contracts/store.ts";
 import { command } from "../objects/command.ts";
 import { startReview } from "../review/start-review.ts";
 import { settingsOf } from "../workspace/settings.ts";
+import { inTurn } from "./in-turn.ts";
 import { addressOf, channelNamed, conversationIn, inboxOf } from "./reach.ts";
 import { loopGuardOf, requireAgents } from "./roster.ts";
 
@@ -64,10 +65,7 @@ function submit(context: Context, draft: Draft, terms: Omit<SendTerms, "mode">):
   });
 }
 
-export async function sendMessage(
-  context: Context,
-  input: ArgsOf<"agent_send">,
-): Promise<OutputOf<"agent_send">> {
+async function send(context: Context, input: ArgsOf<"agent_send">): Promise<OutputOf<"agent_send">> {
   const named = input.contract === undefined ? undefined : await namedContract(context, input.contract);
   const draft = await draftOf(context, input, named?.name);
   const contracts: Contract[] = named ? [named] : [];
@@ -90,6 +88,9 @@ export async function sendMessage(
     throw error;
   }
 }
+
+export const sendMessage: Handler<"agent_send"> = (context, input) =>
+  inTurn(context, () => send(context, input));
 
 export const postMessage: Handler<"message_post"> = async (context, input) => {
   const draft = await draftOf(context, input);
