@@ -47,3 +47,9 @@ function withheld({ secrets }: UpstreamIdentity, block: unknown): ContentBlock |
   if (typeof data !== "string" || redactText(data, secrets) === data) return undefined;
   return { type: "text", text: "[redacted: binary content that held a secret]" };
 }
+
+/** What the audit says of a result that is an error. */
+export function errorTextOf({ isError, content }: CallToolResult): string | undefined {
+  if (!isError) return undefined;
+  return content.find((block) => block.type === "text")?.text ?? "The tool reported an error.";
+}

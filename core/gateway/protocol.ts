@@ -14,3 +14,6 @@ export const envelope = {
   [CLIENT_INFO_META_KEY]: clientInfo,
   [CLIENT_CAPABILITIES_META_KEY]: {},
 };
+
+/** For a profile that sets no `timeout`. */
+export const defaultCallTimeout = "4m";

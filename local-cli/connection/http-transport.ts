@@ -6,7 +6,7 @@ import { limits } from "../../core/contract/limits.ts";
 const silenceMs = limits.wait_ms + 20_000;
 
 /** Under the five seconds after which workerd drops an idle connection, so none is reused as it closes. */
-const idleMs = 2000;
+export const keepAlive = { keepAlive: true, timeout: 2000 };
 
 const agents = new Map<boolean, Agent>();
 
@@ -16,7 +16,7 @@ export const httpTransport: Transport = (url, { body, ...options }) =>
     const secure = /^https:/i.test(url);
     // TLS is slow to load too, and a local control plane does not need it.
     const http = secure ? process.getBuiltinModule("node:https") : process.getBuiltinModule("node:http");
-    const agent = agents.get(secure) ?? new http.Agent({ keepAlive: true, timeout: idleMs });
+    const agent = agents.get(secure) ?? new http.Agent(keepAlive);
     agents.set(secure, agent);
 
     const request = http.request(url, { ...options, agent }, (response) => {

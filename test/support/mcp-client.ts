@@ -61,7 +61,7 @@ export async function connectMcp(
   return wrap(client, client.getNegotiatedProtocolVersion(), (params, call) => client.callTool(params, call));
 }
 
-function wrap(
+export function wrap(
   client: Client | FirstClient,
   revision: string | undefined,
   callTool: (

@@ -5,6 +5,8 @@ import { limits } from "../../core/contract/limits.ts";
 import type { CallEnd } from "../../core/contract/records/log-entry.ts";
 import type { Profile } from "../../core/contract/records/profile.ts";
 import { durationMs } from "../../core/duration.ts";
+import { errorTextOf } from "../../core/gateway/clean-result.ts";
+import { defaultCallTimeout } from "../../core/gateway/protocol.ts";
 import { logError } from "../../durable-objects/kernel/log-error.ts";
 import type { Context } from "../context.ts";
 import { type AdmittedCall, admitCall, type CallRequest, finishCall } from "../mandates/admission.ts";
@@ -13,8 +15,6 @@ import { repoStateOf } from "../profiles/repo-snapshot.ts";
 import { Snapshot } from "../snapshot.ts";
 import { type Located, locateTool } from "./locate-tool.ts";
 import { openUpstream } from "./mandate-upstreams.ts";
-
-const defaultTimeout = "4m";
 
 export interface PreparedCall {
   mandateId: string;
@@ -99,17 +99,13 @@ async function makeCall(
   try {
     // From the admission's own snapshot: a secret that has been replaced since must not be sent.
     const upstream = openUpstream(context, mandateUid, profile, repo);
-    const timeoutMs = durationMs(profile.definition.upstream?.timeout ?? defaultTimeout);
+    const timeoutMs = durationMs(profile.definition.upstream?.timeout ?? defaultCallTimeout);
     const result = await upstream.call({ tool, arguments: args, ...context.listeners }, timeoutMs);
-    await finish(result.isError ? errorText(result) : undefined, result);
+    await finish(errorTextOf(result), result);
     return result;
   } catch (thrown) {
     const error = context.signal.aborted ? new SwitchboardError("call_cancelled") : thrown;
     await finish(error instanceof SwitchboardError ? error.message : "Switchboard failed unexpectedly.");
     throw error;
   }
-}
-
-function errorText({ content }: CallToolResult): string {
-  return content.find((block) => block.type === "text")?.text ?? "The tool reported an error.";
 }

@@ -1,6 +1,6 @@
 import { Server } from "@modelcontextprotocol/server";
+import { instructionsFor } from "../../core/gateway/instructions.ts";
 import { version } from "../../package.json";
-import { instructionsFor } from "./instructions.ts";
 import { type Era, serveCall } from "./serve-call.ts";
 import { type Connection, listTools } from "./tools.ts";
 
@@ -11,7 +11,7 @@ export function buildServer(connection: Connection, era: Era): Server {
   const server = new Server(serverInfo, {
     // Under 2026-07-28 a change is announced on a standing stream, which this server does not hold.
     capabilities: { tools: { listChanged: era === "legacy" } },
-    instructions: instructionsFor(connection.context.principal),
+    instructions: instructionsFor(connection.context.principal.kind),
   });
   server.setRequestHandler("tools/list", async () => ({ tools: await listTools(connection) }));
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {

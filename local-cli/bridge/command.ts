@@ -1,0 +1,98 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { hasCode, SwitchboardError } from "../../core/contract/errors/index.ts";
+import { instructionsFor } from "../../core/gateway/instructions.ts";
+import { agentConnection, chosenRelay, relayConnection } from "../agents/agent-connection.ts";
+import type { Connection } from "../connection/connection.ts";
+import type { Context } from "../context.ts";
+import { printNotice } from "../output/print.ts";
+import { createKeyholder, type Keyholder } from "../upstreams/keyholder.ts";
+import { parseApprovalWait } from "./approval-wait.ts";
+import { Binding } from "./binding.ts";
+import { Bridge } from "./bridge.ts";
+import { RemoteTools } from "./remote-tools.ts";
+import { StdioServer } from "./stdio-server.ts";
+
+interface McpOptions {
+  mandate?: string;
+  agent?: string;
+  relay?: string;
+  approvalWait: string;
+}
+
+/** How long the start waits for a silent control plane, and the end for calls to be recorded. */
+const patienceMs = 3000;
+
+export async function mcpCommand(context: Context, options: McpOptions): Promise<never> {
+  const approvalWaitMs = parseApprovalWait(options.approvalWait);
+  const relay = chosenRelay(options.relay);
+  const keyholder = createKeyholder(() => relayConnection(context.configDir, relay));
+  const ending = new AbortController();
+  const { signal } = ending;
+  const server = new StdioServer();
+  const onToolsChanged = () => server.announce();
+
+  const asAgent = await findAgent(context, options, keyholder);
+  const agent = asAgent && new RemoteTools(asAgent, onToolsChanged);
+  const binding = new Binding(options.mandate, { keyholder, place: context.place(), signal, onToolsChanged });
+  const unbound = await bindAtStart(binding, options);
+  if (unbound && (options.mandate || !agent)) printNotice(`switchboard mcp: ${unbound.message}`);
+  binding.followWorkspace();
+
+  const instructions = [
+    ...(unbound && !agent ? [`When this connection began: ${unbound.message}`] : []),
+    instructionsFor(
+      ...(!unbound || options.mandate || !agent ? ["mandate" as const] : []),
+      ...(agent ? ["agent" as const] : []),
+    ),
+  ];
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => ending.abort());
+  if (process.stdin.isTTY)
+    printNotice(
+      "This is an MCP server, waiting on stdin. `switchboard install` sets a client up to start it.",
+    );
+  await server.serve(
+    new Bridge({ binding, agent, approvalWaitMs, onToolsChanged }),
+    instructions.join(" "),
+    signal,
+  );
+
+  ending.abort();
+  await Promise.race([
+    Promise.all([server.idle(), binding.bound?.upstreams.keepOnly([])]),
+    sleep(patienceMs),
+  ]);
+  process.exit(0);
+}
+
+/** How to speak as the agent named by `--agent`, or as the one whose token SWITCHBOARD_TOKEN is. */
+async function findAgent(
+  { configDir }: Context,
+  { agent, relay }: McpOptions,
+  keyholder: Keyholder,
+): Promise<(() => Connection | Promise<Connection>) | undefined> {
+  if (agent === undefined) {
+    const caller = process.env.SWITCHBOARD_TOKEN
+      ? await keyholder.caller().catch(() => undefined)
+      : undefined;
+    return caller?.kind === "agent" ? () => keyholder.connection() : undefined;
+  }
+  const connection = () => agentConnection(configDir, agent, relay);
+  await connection().catch((error: unknown) =>
+    hasCode(error, "server_unreachable") ? undefined : Promise.reject(error),
+  );
+  return connection;
+}
+
+/** Returns why there is no mandate yet. A `--mandate` that the control plane refuses ends the command. */
+async function bindAtStart(binding: Binding, { mandate }: McpOptions): Promise<Error | undefined> {
+  const silent = sleep(patienceMs, undefined, { ref: false }).then(
+    () => new SwitchboardError("server_unreachable", "The control plane has not answered yet."),
+  );
+  try {
+    return await Promise.race([binding.require().then(() => undefined), silent]);
+  } catch (error) {
+    if (!(error instanceof SwitchboardError)) throw error;
+    if (mandate !== undefined && error.code !== "server_unreachable") throw error;
+    return error;
+  }
+}

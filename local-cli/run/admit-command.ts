@@ -1,0 +1,119 @@
+import type { Client } from "../../core/contract/client.ts";
+import { type ErrorCode, hasCode, SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { LocalCall } from "../../core/contract/operations/calls.ts";
+import { approvalRequest } from "../../core/contract/records/mandate.ts";
+import type { Terms } from "../../core/contract/records/terms.ts";
+import { commandAsCall, isInterpreter } from "../../core/mandates/command-call.ts";
+import { guardrailsOf } from "../../core/mandates/profile.ts";
+import { judgeCall } from "../../core/mandates/tool-access.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import { isApprovedBy } from "../bridge/approval-wait.ts";
+import { checkoutError } from "../bridge/checkout.ts";
+import { isLapse, refuse } from "../bridge/local-audit.ts";
+import type { Place } from "../git/place.ts";
+import { printNotice } from "../output/print.ts";
+import type { Keyholder } from "../upstreams/keyholder.ts";
+import { findCommand, linkedInterpreter } from "./find-command.ts";
+import { findVariableClash } from "./run-environment.ts";
+
+export interface CommandRequest {
+  /** With the mandate's own token. */
+  client: () => Client;
+  keyholder: Keyholder;
+  place: Place;
+  call: Extract<LocalCall, { type: "command" }>;
+}
+
+interface Admitted {
+  callId: string;
+  terms: Terms;
+  path: string;
+}
+
+/** Has the tree admit a command, waiting up to `waitMs` for a person if a gate asks for one. */
+export async function admitCommand(request: CommandRequest, waitMs: number): Promise<Admitted> {
+  const until = Date.now() + waitMs;
+  for (;;) {
+    try {
+      return await admitOnce(request);
+    } catch (error) {
+      const pending =
+        hasCode(error, "approval_required") && approvalRequest.safeParse(error.details?.request).data;
+      if (!pending || waitMs === 0) throw error;
+      printNotice(`Waiting for a person to decide on ${pending.id}.`);
+      if (!(await isApprovedBy(request.client, pending.id, until))) throw error;
+    }
+  }
+}
+
+async function admitOnce({ client, keyholder, place, call }: CommandRequest): Promise<Admitted> {
+  const refuseWith = (error: SwitchboardError) => refuse(client(), undefined, call, error);
+  const terms = await client()
+    .call("mandate_terms", {})
+    .catch((error: unknown) => (isLapse(error) ? refuseWith(error) : Promise.reject(error)));
+  const elsewhere = checkoutError(terms.mandate, place);
+  if (elsewhere) return refuseWith(elsewhere);
+
+  // No person is asked, and no approval used up, for a command that could not run anyway.
+  const path = findCommand(call.command, call.cwd);
+  const obstacle = isDenied(terms, call)
+    ? undefined
+    : await findObstacle(keyholder, terms, call.command, path);
+  if (obstacle) return refuseWith(obstacle);
+  const { call_id: callId } = await client().call("call_admit", { call, checkout_checked: true });
+  return { callId, terms, path: path ?? call.command };
+}
+
+/** Only chooses which refusal comes first. The tree decides. */
+function isDenied({ policies, profiles }: Terms, { command, args, cwd }: CommandRequest["call"]): boolean {
+  const asked = commandAsCall(command, args, cwd);
+  const guardrails = profiles.map(({ definition }) => guardrailsOf(definition));
+  return (
+    isInterpreter(command) ||
+    judgeCall({ policies, guardrails }, [asked.toolName], asked.arguments).outcome === "denied"
+  );
+}
+
+async function findObstacle(
+  keyholder: Keyholder,
+  { profiles }: Terms,
+  command: string,
+  path: string | undefined,
+): Promise<SwitchboardError | undefined> {
+  if (!path)
+    return new SwitchboardError("command_not_found", `${command} was not found, or may not be executed.`);
+  const interpreter = linkedInterpreter(path);
+  if (interpreter) {
+    return new SwitchboardError(
+      "denied",
+      `${command} is a link to ${interpreter}, and a shell or interpreter is never run.`,
+    );
+  }
+  try {
+    for (const profile of profiles) await keyholder.requireRelease(profile, "run");
+  } catch (error) {
+    if (!hasCode(error, "forbidden")) throw error;
+    return error;
+  }
+  return findVariableClash(profiles);
+}
+
+const runCodes = new Map<ErrorCode, ErrorCode>([
+  ["denied", "run_command_denied"],
+  ["mandate_closed", "handoff_closed"],
+  ["profile_not_found", "missing_profiles"],
+]);
+
+/** The codes that harnesses know from `run`, and advice that works in a shell, where there are no tools to call. */
+export function asRunError(error: unknown, mandateId: string): unknown {
+  if (!(error instanceof SwitchboardError)) return error;
+  const { code, details } = error;
+  const advice: Partial<Record<ErrorCode, string[]>> = {
+    denied: [shellLine("switchboard", "mandate", "status", mandateId, "--verbose")],
+    approval_required: [shellLine("switchboard", "approvals", "--mandate", mandateId)],
+  };
+  const then =
+    code === "approval_required" ? " Ask a person to decide on it, then repeat the very same command." : "";
+  const nextActions = advice[code] ?? error.nextActions;
+  return new SwitchboardError(runCodes.get(code) ?? code, error.message + then, { nextActions, details });
+}
