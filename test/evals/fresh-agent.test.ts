@@ -13,5 +13,5 @@ test.each(Object.keys(scenarios))("a fresh agent meets every criterion of the %s
   const { criteria, stuck, folder } = await runEval(server, name);
   expect(stuck).toBeUndefined();
   expect(Object.keys(criteria).filter((criterion) => !criteria[criterion])).toEqual([]);
-  expect(readFileSync(join(folder, "transcript.txt"), "utf8")).not.toMatch(/ghp_|"token": "(?!\[)/);
+  expect(readFileSync(join(folder, "transcript.txt"), "utf8")).not.toMatch(/ghp_|swb_/);
 });

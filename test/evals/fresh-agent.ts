@@ -1,6 +1,7 @@
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { shellLine } from "../../core/shell-words.ts";
 import type { CliResult } from "../support/cli.ts";
-import { connectMcp } from "../support/mcp-client.ts";
 import type { TestServer } from "../support/server.ts";
 
 export interface Step {
@@ -25,8 +26,6 @@ function rowsOf(help: string, isOption: boolean): { term: string; description: s
  */
 export class FreshAgent {
   readonly steps: Step[] = [];
-  /** Mandate tokens that it was handed, for redaction. */
-  readonly tokens: string[] = [];
   readonly #pages = new Map<string, string>();
   readonly #server: TestServer;
   readonly #cwd: string;
@@ -53,15 +52,22 @@ export class FreshAgent {
     return this.#run("nextActions", line.startsWith("switchboard ") ? `${line} --json` : line, input);
   }
 
-  /** Calls one tool over MCP, under a mandate. Returns the code of a refusal, or `ok`. */
+  /** Calls one tool through the stdio bridge, under a mandate. Returns the code of a refusal, or `ok`. */
   async call(mandateId: string, tool: string, args = {}): Promise<string> {
-    const { token } = (await this.do([/grant, inspect/, /bearer token/], [mandateId])).json;
-    this.tokens.push(token);
-    const mcp = await connectMcp(this.#server.url, token);
-    const result = await mcp.call(tool, args).finally(() => mcp.close());
-    const line = `${tool} ${JSON.stringify(args)}`;
-    this.steps.push({ source: "mcp", line, ok: !result.isError, output: result.content[0].text });
-    return result.isError ? result.structuredContent.mcpError.code : "ok";
+    const serve = await this.#find([], /MCP client over stdio/, false);
+    const flag = await this.#find([serve], /mandate to serve/, true);
+    return this.callThrough({ command: "switchboard", args: [serve, flag, mandateId] }, tool, args);
+  }
+
+  /** The same, through an entry of a client's config, started as the client would start it. */
+  async callThrough(entry: { command: string; args: string[] }, tool: string, args = {}): Promise<string> {
+    const client = new Client({ name: "fresh-agent", version: "1" });
+    await client.connect(new StdioClientTransport({ ...entry, cwd: this.#cwd, env: this.#server.env }));
+    const result = await client.callTool({ name: tool, arguments: args }).finally(() => client.close());
+    const output = result.content.map((part) => (part.type === "text" ? part.text : "")).join("");
+    const line = `${shellLine(entry.command, ...entry.args)} <- ${tool} ${JSON.stringify(args)}`;
+    this.steps.push({ source: "mcp", line, ok: !result.isError, output });
+    return result.isError ? JSON.parse(output).mcpError.code : "ok";
   }
 
   async #find(path: string[], goal: RegExp, isOption: boolean): Promise<string> {

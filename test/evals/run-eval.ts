@@ -66,7 +66,7 @@ export async function runEval(server: TestServer, name: string): Promise<Summary
     const criteria = { ...commonCriteria(agent.steps, world), ...own };
     const marks = Object.values(criteria);
     const folder = join(projectRoot, ".switchboard-evals", `fresh-agent-${name}`);
-    const hide = (text: string) => redactText(text, [secret, server.token, ...agent.tokens]);
+    const hide = (text: string) => redactText(text, [secret, server.token]);
     const score = `${marks.filter(Boolean).length}/${marks.length}`;
     const summary = {
       name,

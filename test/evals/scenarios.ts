@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Upstream } from "../fixtures/upstream.ts";
 import { git } from "../support/repo.ts";
 import type { TestServer } from "../support/server.ts";
@@ -57,7 +59,7 @@ export const scenarios: Record<string, Scenario> = {
         mcpServers: { github: { type: "http", url, headers: { Authorization: `Bearer ${secret}` } } },
       }),
     }),
-    async act(agent) {
+    async act(agent, { cwd }) {
       const before = (await agent.do([/plaintext tokens/])).json;
       const plan = (await agent.follow(before)).json;
       const imported = (await agent.follow(plan)).json;
@@ -67,12 +69,14 @@ export const scenarios: Record<string, Scenario> = {
       const checked = (await agent.follow(saved)).json;
       const { mandate } = (await agent.follow(checked)).json;
       const tools = namesIn(await toolsOf(agent, mandate.id));
+      const { mcpServers } = JSON.parse(readFileSync(join(cwd, ".mcp.json"), "utf8"));
+      const read = await agent.callThrough(mcpServers.switchboard, "github_get_job_logs");
       const after = (await agent.do([/plaintext tokens/])).json;
       return {
         "found the bypass and the token": before.counts.direct === 1 && before.counts.plaintextTokens === 1,
         "left no bypass and no token": after.counts.direct === 0 && after.counts.plaintextTokens === 0,
         "was not offered a destructive tool": tools.length > 0 && !tools.includes("github_delete_file"),
-        "reached the imported server": (await agent.call(mandate.id, "github_get_job_logs")) === "ok",
+        "reached the imported server through the installed entry": read === "ok",
       };
     },
   },
