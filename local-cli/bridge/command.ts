@@ -39,7 +39,9 @@ export async function mcpCommand(context: Context, options: McpOptions): Promise
   binding.followWorkspace();
 
   const instructions = [
-    ...(unbound && !agent ? [`When this connection began: ${unbound.message}`] : []),
+    ...(unbound && !agent
+      ? [`When this connection began: ${unbound.message} With a mandate, this holds:`]
+      : []),
     instructionsFor(
       ...(!unbound || options.mandate || !agent ? ["mandate" as const] : []),
       ...(agent ? ["agent" as const] : []),

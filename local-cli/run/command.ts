@@ -23,6 +23,7 @@ export async function runCommand(
   args: string[],
   options: { mandate: string; approvalWait: string },
 ): Promise<Output> {
+  if (!command) throw new SwitchboardError("command_not_found", "The command's name is empty.");
   const waitMs = parseApprovalWait(options.approvalWait);
   const keyholder = createKeyholder(() => context.connection());
   const place = context.place();

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { startUpstream } from "../../fixtures/upstream.ts";
+import { says, startUpstream } from "../../fixtures/upstream.ts";
 import { conforming } from "../../support/payloads.ts";
 import { git } from "../../support/repo.ts";
 import { startServer, type TestServer } from "../../support/server.ts";
@@ -235,4 +235,34 @@ test("an upstream that never answers holds up no other's tools, and is named", a
     { status: "ok" },
     { profileName: "mute", code: "upstream_timeout" },
   ]);
+});
+
+test("an HTTP upstream's progress and a cancellation pass through the bridge", async () => {
+  const here = newCheckout(server);
+  const stopped = Promise.withResolvers<string>();
+  const web = await startUpstream({
+    tools: [
+      {
+        name: "slow",
+        async run(_args, { mcpReq: { notify, signal, _meta } }) {
+          signal.addEventListener("abort", () => stopped.resolve("stopped"));
+          await notify({
+            method: "notifications/progress",
+            params: { progressToken: _meta?.progressToken, progress: 1 },
+          });
+          return says(await stopped.promise);
+        },
+      },
+    ],
+  });
+  onTestFinished(() => web.close());
+  await here.register("web", { upstream: { type: "http", url: web.url } });
+  const uid = await here.grant();
+  const client = await here.open(undefined, { revision: "2026-07-28" });
+  const cancel = new AbortController();
+  await expect(
+    client.call("web_slow", {}, { signal: cancel.signal, onprogress: () => cancel.abort() }),
+  ).rejects.toThrow("abort");
+  expect(await stopped.promise).toBe("stopped");
+  await eventually(async () => expect(await here.logs(uid)).toMatchObject([{ status: "error" }]));
 });
