@@ -3,6 +3,7 @@
  * priced so that the budget bounds memory as well as time.
  */
 export const cost = {
+  patternState: 3,
   subschema: 20,
   keyword: 4,
   member: 4,

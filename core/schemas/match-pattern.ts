@@ -23,7 +23,7 @@ export function createMatcher({ tree, unicode }: Pattern, budget: Budget): (text
       const pending = live;
       live = [];
       for (let state: State | undefined = start; state; state = pending.pop()) {
-        budget.spend(1);
+        budget.spend(cost.patternState);
         if (state.seen === stamp) continue;
         state.seen = stamp;
         if (state.kind === "accept") {

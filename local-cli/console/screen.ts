@@ -21,6 +21,8 @@ export class Screen {
       },
     });
     this.#input.on("SIGINT", onInterrupt);
+    // Not when the line is dealt with: of several pasted lines, the later ones find a new prompt on the screen.
+    this.#input.on("line", () => (this.#prompting = false));
     this.#input.on("close", () => (this.#closed = true));
   }
 
@@ -28,7 +30,6 @@ export class Screen {
   async *lines(): AsyncGenerator<string> {
     this.#prompt();
     for await (const line of this.#input) {
-      this.#prompting = false;
       yield line;
       this.#prompt();
     }

@@ -8,7 +8,7 @@ import type { ReviewVerdict } from "../../core/contract/records/messaging.ts";
 import type { ReviewPrompt } from "../../core/review/prompt.ts";
 import { answerSchema, escalation, verdictFrom } from "../../core/review/verdict.ts";
 
-const result = z.object({ is_error: z.literal(false), structured_output: z.unknown() });
+const result = z.object({ is_error: z.literal(false), structured_output: z.unknown().optional() });
 const failure = z.object({ code: z.union([z.string(), z.number()]).nullish() });
 
 /** Runs `claude -p` with no tools, servers, hooks or skills, in an empty folder. A failure is an escalation. */
