@@ -47,7 +47,7 @@ export async function installAgent(
   const { configDir } = context;
   const agent = parseInput(agentName, given.agent);
   const options = { ...given, agent, relay: remoteRelay(context, given.relay) };
-  const { target, serverName, entry, present, above } = planAgentInstall(context, client, options);
+  const { target, serverName, entry, present, shared, above } = planAgentInstall(context, client, options);
   const { url, enrolled } = await ensureEnrolled(configDir, options);
 
   const registered = present?.name === serverName && digestJson(present.entry) === digestJson(entry);
@@ -63,6 +63,11 @@ export async function installAgent(
   const changed = [writeSkill(configDir, target), hooked, enrolled, !registered].some(Boolean);
 
   const notes = [
+    ...(shared
+      ? [
+          "This entry is used in place of the one in .mcp.json. Keep both, although `claude mcp list` remarks on it.",
+        ]
+      : []),
     ...hiding.map(
       (one) =>
         `In this project, the ${one.target.scope} entry in ${one.target.servers.path} is used instead.`,

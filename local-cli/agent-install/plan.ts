@@ -23,6 +23,8 @@ interface Plan {
   serverName: string;
   entry: BridgeEntry;
   present: Registration | undefined;
+  /** The project's entry, when this local one is used in its place. */
+  shared: Registration | undefined;
   /** Entries that the client would use instead of this one. */
   above: { target: Target; registration: Registration }[];
 }
@@ -88,7 +90,7 @@ export function planAgentInstall(context: Context, client: Client, options: Agen
   if (!present || present.entry.env?.[messagingOnly]) entry.env = { ...entry.env, [messagingOnly]: "1" };
 
   const above = installed.filter((one) => targets.indexOf(one.target) < targets.indexOf(target));
-  const plan = { target, serverName, entry, present, above };
+  const plan = { target, serverName, entry, present, shared, above };
   if (!options.force) refuseToDisplace(plan, options.agent);
   return plan;
 }

@@ -155,17 +155,26 @@ describe.each(["draft-2020-12", "draft-7"])("schemas that zod emits for %s", (ta
 });
 
 test("a recursive model with a tagged union and a decimal, in the form that pydantic emits, is enforced", () => {
-  const pet = (kind, properties) => ({ type: "object", properties: { kind: { const: kind }, ...properties } });
+  const pet = (kind, properties) => ({
+    type: "object",
+    properties: { kind: { const: kind }, ...properties },
+  });
   const decimal = "^(?!^[-+.]*$)[+-]?0*(?:\\d{0,3}|(?=[\\d.]{1,6}0*$)\\d{0,3}\\.\\d{0,2}0*$)";
   const properties = {
-    pet: { discriminator: { propertyName: "kind" }, oneOf: [{ $ref: "#/$defs/Cat" }, { $ref: "#/$defs/Dog" }] },
+    pet: {
+      discriminator: { propertyName: "kind" },
+      oneOf: [{ $ref: "#/$defs/Cat" }, { $ref: "#/$defs/Dog" }],
+    },
     price: { anyOf: [{ type: "number" }, { type: "string", pattern: decimal }] },
     kids: { type: "array", items: { $ref: "#/$defs/Owner" }, default: [] },
   };
   const $defs = { Cat: pet("cat", { lives: { maximum: 9 } }), Dog: pet("dog", {}), Owner: { properties } };
   const paths = (value) => checkValue({ $defs, $ref: "#/$defs/Owner" }, value).map(({ path }) => path);
   expect(paths({ price: "19.99", kids: [{ pet: { kind: "dog" } }] })).toEqual([]);
-  expect(paths({ price: "-", kids: [{ pet: { kind: "cat", lives: 10 } }] })).toEqual(["price", "kids[0].pet.lives"]);
+  expect(paths({ price: "-", kids: [{ pet: { kind: "cat", lives: 10 } }] })).toEqual([
+    "price",
+    "kids[0].pet.lives",
+  ]);
 });
 
 describe("work is bounded", () => {
