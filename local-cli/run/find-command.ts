@@ -1,15 +1,7 @@
-import { accessSync, constants, realpathSync, statSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { basename, delimiter, isAbsolute, join, resolve } from "node:path";
 import { isInterpreter } from "../../core/mandates/command-call.ts";
-
-function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
+import { isProgram } from "../clients/find-on-path.ts";
 
 /** The file that a command means. Relative entries of PATH are skipped, so no file in the repo stands in for `gh`. */
 export function findCommand(command: string, cwd: string): string | undefined {
