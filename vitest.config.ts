@@ -29,6 +29,8 @@ export default defineConfig({
         test: {
           name: "workerd",
           include: inWorkerd,
+          // Loading the Worker takes seconds, so files share it. Each test has a workspace of its own.
+          isolate: false,
           setupFiles: ["test/worker/support/setup.ts"],
           ...patience,
         },

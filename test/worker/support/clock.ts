@@ -12,6 +12,10 @@ export function advanceClock(ms: number) {
   offset += ms;
 }
 
+export function resetClock() {
+  offset = 0;
+}
+
 export function ringAlarm(stub: unknown) {
   return runInDurableObject(stub as DurableObjectStub, (instance) => instance.alarm?.());
 }

@@ -1,8 +1,10 @@
 import { applyD1Migrations } from "cloudflare:test";
 import { afterEach, beforeEach, vi } from "vitest";
+import { resetClock } from "./clock.ts";
 import { env } from "./env.ts";
 
 await applyD1Migrations(env.DB, env.TEST_MIGRATIONS);
+resetClock();
 
 // The test runner permits `new Function`, which production refuses. A real function's constructor still does.
 beforeEach(() => void vi.stubGlobal("Function", (() => {}).constructor));
