@@ -115,7 +115,8 @@ describe("an approval", () => {
     } as const;
     const admit = () => agent.call("call_admit", { call }, { idempotencyKey: "k" });
     await approve((await requestIn(admit())).id);
-    expect(await admit()).toEqual(await admit());
+    const first = await admit();
+    expect([first.repeated, await admit()]).toEqual([false, { ...first, repeated: true }]);
   });
 });
 
