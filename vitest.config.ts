@@ -1,8 +1,11 @@
+import { mkdirSync } from "node:fs";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-plugin";
 import { defineConfig } from "vitest/config";
 import { offlineWranglerEnv } from "./scripts/offline-wrangler.ts";
 
 Object.assign(process.env, offlineWranglerEnv);
+// The tests in workerd need no build, but the folder of assets must exist.
+mkdirSync("dist/web", { recursive: true });
 
 const inWorkerd = ["test/worker/**/*.test.ts", "test/durable-objects/**/*.test.ts"];
 // Time-outs only catch hangs; no test asserts a speed.
@@ -11,6 +14,7 @@ const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
 export default defineConfig({
   test: {
     maxWorkers: 2,
+    globalSetup: ["test/web/support/chromium.ts"],
     projects: [
       { test: { name: "node", include: ["test/**/*.test.ts"], exclude: inWorkerd, ...patience } },
       {

@@ -9,11 +9,11 @@ const outdir = "dist/worker";
 /** The bundle that `wrangler deploy` would upload, with what `switchboard start` needs to run it. */
 export async function buildWorker(): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
-  await promisify(execFile)(
-    process.execPath,
-    ["node_modules/wrangler/bin/wrangler.js", "deploy", "--dry-run", "--outdir", outdir],
-    { env: { ...process.env, ...offlineWranglerEnv } },
-  );
+  // The web UI is a part of its own, so this neither waits for it nor reads it.
+  const flags = ["--dry-run", "--outdir", outdir, "--assets", "web/public"];
+  await promisify(execFile)(process.execPath, ["node_modules/wrangler/bin/wrangler.js", "deploy", ...flags], {
+    env: { ...process.env, ...offlineWranglerEnv },
+  });
   await cp("migrations/d1", `${outdir}/d1`, { recursive: true });
   await writeFile(`${outdir}/config.json`, JSON.stringify(parse(await readFile("wrangler.toml", "utf8"))));
 }

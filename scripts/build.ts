@@ -1,8 +1,9 @@
 import { parseArgs } from "node:util";
 import { buildCli } from "./build-cli.ts";
+import { buildWeb } from "./build-web.ts";
 import { buildWorker } from "./build-worker.ts";
 
-const parts = { cli: buildCli, worker: buildWorker };
+const parts = { cli: buildCli, worker: buildWorker, web: buildWeb };
 
 // `npm run build -- cli` builds one part; without a name, all of them.
 const { positionals } = parseArgs({ allowPositionals: true });

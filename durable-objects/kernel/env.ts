@@ -19,6 +19,7 @@ export interface Namespace<Class> {
 
 export interface Env {
   DB: D1Database;
+  ASSETS: Fetcher;
   MANDATE_TREE: Namespace<MandateTree>;
   CHANNEL: Namespace<Channel>;
   INBOX: Namespace<Inbox>;

@@ -13,13 +13,7 @@ interface WorkerConfig {
   vars?: Record<string, string>;
   d1_databases: { binding: string; database_name: string }[];
   durable_objects: { bindings: { name: string; class_name: string }[] };
-  assets?: {
-    directory: string;
-    binding?: string;
-    run_worker_first?: boolean | string[];
-    html_handling?: "auto-trailing-slash" | "force-trailing-slash" | "drop-trailing-slash" | "none";
-    not_found_handling?: "single-page-application" | "404-page" | "none";
-  };
+  assets: { directory: string; binding: string; html_handling: "none" };
 }
 
 export function readWorkerConfig(): WorkerConfig {

@@ -16,7 +16,7 @@ const passedThrough = ["ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"];
 export function miniflareOptions({ stateDir, rootKey, socket }: LocalRun): MiniflareOptions {
   const { assets, ...config } = readWorkerConfig();
   const inherited = passedThrough.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []));
-  return convertV4MiniflareOptions({
+  const worker = {
     name: config.name,
     compatibilityDate: config.compatibility_date,
     compatibilityFlags: config.compatibility_flags,
@@ -32,18 +32,26 @@ export function miniflareOptions({ stateDir, rootKey, socket }: LocalRun): Minif
     durableObjects: Object.fromEntries(
       config.durable_objects.bindings.map((it) => [it.name, { className: it.class_name, useSQLite: true }]),
     ),
-    assets: assets && {
+    serviceBindings: { [assets.binding]: "web" },
+    // A direct socket skips miniflare's entry worker, and keeps its development routes off our port.
+    unsafeDirectSockets: socket && [socket],
+  };
+  // Assets on the Worker itself would put miniflare's router in front of every call.
+  const web = {
+    name: "web",
+    compatibilityDate: config.compatibility_date,
+    modules: true,
+    script: "export default {};",
+    assets: {
       directory: join(packageRoot, assets.directory),
-      binding: assets.binding,
-      run_worker_first: assets.run_worker_first,
-      routerConfig: { has_user_worker: true },
-      assetConfig: { html_handling: assets.html_handling, not_found_handling: assets.not_found_handling },
+      assetConfig: { html_handling: assets.html_handling },
     },
+  };
+  return convertV4MiniflareOptions({
+    workers: [worker, web],
     resourcePersistencePath: stateDir,
     host: "127.0.0.1",
     port: 0,
-    // A direct socket skips miniflare's entry worker, and keeps its development routes off our port.
-    unsafeDirectSockets: socket && [socket],
     // Otherwise miniflare fetches a sample `request.cf` from Cloudflare.
     cf: false,
     logRequests: false,

@@ -135,7 +135,7 @@ test("signing out ends that session, closes its socket and voids its links; othe
   const { cookie } = browser;
   const { url } = await browser.call("sign_in_link_create", {});
   const { closed } = await openFeed(cookie);
-  expect(await (await send("/", { headers: { cookie } })).text()).toContain("Sign out");
+  expect(await (await send("/sign-in", { headers: { cookie } })).text()).toContain("Sign out");
 
   const answer = await send("/sign-out", { method: "POST", headers: { cookie, origin }, redirect: "manual" });
   expect(answer.headers.get("set-cookie")).toContain("Max-Age=0");

@@ -13,11 +13,13 @@ import { reviewHandlers } from "./review.ts";
 import { runHandlers } from "./run.ts";
 import { schemaHandlers } from "./schema.ts";
 import { sessionHandlers } from "./session.ts";
+import { setupHandlers } from "./setup.ts";
 import { workspaceHandlers } from "./workspace.ts";
 
 export const handlers: Handlers<typeof operations> = {
   ...workspaceHandlers,
   ...sessionHandlers,
+  ...setupHandlers,
   ...auditHandlers,
   ...decisionHandlers,
   ...profileHandlers,

@@ -7,6 +7,7 @@ import { mandateChangesRoute } from "../mandates/changes-route.ts";
 import { mcpRoute } from "../mcp/route.ts";
 import { listenRoute } from "../messaging/listen-route.ts";
 import { addSessionRoutes } from "../sessions/routes.ts";
+import { serveUi } from "./serve-ui.ts";
 import { failureResponse } from "./failure-response.ts";
 import { feedRoute } from "./feed-route.ts";
 import { openApiDocument } from "./openapi.ts";
@@ -29,5 +30,7 @@ app.all("/mcp", mcpRoute);
 addSessionRoutes(app);
 addOperationRoutes(app);
 
-app.notFound(() => failureResponse(new SwitchboardError("not_found").toFailure()));
+app.notFound(
+  async (http) => (await serveUi(http)) ?? failureResponse(new SwitchboardError("not_found").toFailure()),
+);
 app.onError((error) => failureResponse(toFailure(error)));

@@ -70,6 +70,7 @@ export function confirmPage(code: string, person: Person, present: Principal | u
 
 export function signedInPage({ name, workspace }: Principal): Promise<Response> {
   const body = html`<p>You are <b>${name}</b> in the workspace <b>${workspace}</b>.</p>
+    <p><a href="/">Open Switchboard</a></p>
     <form method="post" action="/sign-out"><button>Sign out</button></form>`;
   return page("Signed in", body);
 }

@@ -21,7 +21,7 @@ async function unless<Value>(work: Promise<Value>, ...codes: ErrorCode[]): Promi
   }
 }
 
-function signedInAs(http: Http): Promise<Principal | undefined> {
+export function signedInAs(http: Http): Promise<Principal | undefined> {
   const signedIn = authenticateBrowser(http.env, http.req.raw);
   return unless(signedIn, "unauthenticated", "invalid_token", "credential_revoked");
 }
@@ -59,7 +59,6 @@ async function signOut(http: Http): Promise<Response> {
 }
 
 export function addSessionRoutes(app: Hono<{ Bindings: Env }>): void {
-  app.get("/", showSignIn);
   app.get("/sign-in", showSignIn);
   app.post("/sign-in", signIn);
   app.post("/sign-out", signOut);

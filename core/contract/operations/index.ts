@@ -13,11 +13,13 @@ import { reviewOperations } from "./review.ts";
 import { runOperations } from "./run.ts";
 import { schemaOperations } from "./schema.ts";
 import { sessionOperations } from "./session.ts";
+import { setupOperations } from "./setup.ts";
 import { workspaceOperations } from "./workspace.ts";
 
 export const operations = {
   ...workspaceOperations,
   ...sessionOperations,
+  ...setupOperations,
   ...auditOperations,
   ...decisionOperations,
   ...profileOperations,

@@ -18,5 +18,6 @@ export const settings = z.object({
     .enum(["allow", "ask"])
     .default("allow")
     .describe("Whether a grant or renewal made from inside an agent's process needs a person's decision."),
+  setup_completed: z.boolean().default(false).describe("Whether the first-run wizard has been finished."),
 });
 export type Settings = z.infer<typeof settings>;

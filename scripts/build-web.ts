@@ -1,0 +1,22 @@
+import { build } from "vite";
+
+/** The web UI, as the static assets that wrangler.toml names. */
+export async function buildWeb(): Promise<void> {
+  await build({
+    root: "web",
+    configFile: false,
+    logLevel: "warn",
+    // vitest sets NODE_ENV, which would otherwise choose React's development build.
+    define: { "process.env.NODE_ENV": '"production"' },
+    oxc: { jsx: { development: false } },
+    build: {
+      outDir: "../dist/web",
+      emptyOutDir: true,
+      // The Content-Security-Policy allows no `data:` URL.
+      assetsInlineLimit: 0,
+      target: ["chrome123", "firefox128", "safari17.5"],
+      reportCompressedSize: false,
+      rolldownOptions: { checks: { moduleLevelDirective: false, pluginTimings: false } },
+    },
+  });
+}

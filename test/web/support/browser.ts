@@ -1,0 +1,116 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { AxeBuilder } from "@axe-core/playwright";
+import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { type ServerOptions, startServer, type TestServer } from "../../support/server.ts";
+import { signIn } from "../../support/sign-in.ts";
+import { chromiumPath } from "./chromium.ts";
+
+export const browserTest = chromiumPath ? test : test.skip;
+
+export const desktop = { width: 1440, height: 900 };
+export const phone = { width: 375, height: 740 };
+
+interface Ui {
+  server: TestServer;
+  /** The owner's session, as a typed client. */
+  owner: Awaited<ReturnType<typeof signIn>>;
+  /** A signed-in page in a browser profile of its own, live on the feed. It is closed after the test. */
+  open(path: string, options?: BrowserContextOptions): Promise<Page>;
+  /** A page with no session. */
+  blank(options?: BrowserContextOptions): Promise<Page>;
+}
+
+/**
+ * One server and one Chromium for a test file. A test fails if one of its pages throws, breaks the
+ * Content-Security-Policy, opens an alert or asks another origin for anything.
+ */
+export function useUi({
+  firstRun = false,
+  ...serverOptions
+}: ServerOptions & { firstRun?: boolean } = {}): Ui {
+  let browser: Browser;
+  const faults: string[] = [];
+  const ui = {
+    async blank(options) {
+      const context = await browser.newContext({
+        viewport: desktop,
+        baseURL: ui.server.url,
+        locale: "en-US",
+        ...options,
+      });
+      context.setDefaultTimeout(45_000);
+      const page = await context.newPage();
+      page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
+      page.on("console", (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()));
+      page.on("dialog", (dialog) => faults.push(`dialog: ${dialog.message()}`));
+      page.on("request", (it) => new URL(it.url()).origin !== ui.server.url && faults.push(it.url()));
+      return page;
+    },
+    async open(path, options) {
+      const page = await ui.blank(options);
+      const [name = "", value = ""] = ui.owner.cookie.split(/=(.*)/);
+      await page.context().addCookies([{ name, value, url: ui.server.url, httpOnly: true }]);
+      await page.goto(path);
+      await page.locator("main").waitFor();
+      return page;
+    },
+  } as Ui;
+  if (!chromiumPath) return ui;
+
+  beforeAll(async () => {
+    [ui.server, browser] = await Promise.all([
+      startServer(serverOptions),
+      chromium.launch({ executablePath: chromiumPath }),
+    ]);
+    const key = ui.server.client();
+    [ui.owner] = await Promise.all([
+      signIn(ui.server),
+      key.call("settings_set", { key: "rate_limit", value: "off" }),
+      firstRun || key.call("setup_save", { completed: true }),
+    ]);
+  });
+  afterEach(async () => {
+    await Promise.all(browser.contexts().map((context) => context.close()));
+    expect(faults.splice(0)).toEqual([]);
+  });
+  afterAll(async () => {
+    await Promise.all([browser?.close(), ui.server?.stop()]);
+  });
+  return ui;
+}
+
+/**
+ * Holds the page as it stands to what every screen promises: nothing serious from axe in either theme, and
+ * no sideways scroll at 375 px. With SWITCHBOARD_SCREENSHOTS=DIR it saves a picture of each.
+ */
+export async function checkScreen(page: Page, name: string): Promise<void> {
+  const folder = process.env.SWITCHBOARD_SCREENSHOTS;
+  if (folder) mkdirSync(folder, { recursive: true });
+  const before = page.viewportSize()!;
+  const views = [
+    ["light", "light", desktop],
+    ["dark", "dark", desktop],
+    ["phone", "light", phone],
+  ] as const;
+  for (const [view, colorScheme, viewport] of views) {
+    await page.setViewportSize(viewport);
+    await page.emulateMedia({ colorScheme });
+    await page.locator(".loading:visible").first().waitFor({ state: "detached" });
+    if (folder) await page.screenshot({ path: join(folder, `${name}-${view}.png`) });
+    const axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] });
+    // A theme changes nothing but colours.
+    const { violations } = await (view === "dark" ? axe.withRules("color-contrast") : axe).analyze();
+    const serious = violations
+      .filter(({ impact }) => impact === "serious" || impact === "critical")
+      .flatMap(({ id, nodes }) =>
+        nodes.slice(0, 3).map((node) => `${id}: ${node.html} ${node.failureSummary}`),
+      );
+    expect.soft(serious, `axe on ${name}, ${view}`).toEqual([]);
+    const overflow = await page.evaluate(`[document.documentElement, ...document.querySelectorAll(".scroll")]
+      .filter((it) => it.scrollWidth > it.clientWidth + 1).map((it) => it.className || it.tagName)`);
+    expect.soft(overflow, `sideways scroll on ${name}, ${view}`).toEqual([]);
+  }
+  await page.setViewportSize(before);
+}

@@ -1,0 +1,50 @@
+import type { Query } from "@tanstack/react-query";
+import { queryClient } from "./queries.ts";
+
+/** Which reads, by operation name, are outdated by which events, by type. The first match decides. */
+const outdatedBy: [operation: RegExp, event: RegExp][] = [
+  [/^audit_/, /./],
+  [
+    /^decision_/,
+    /^(approval|gate|loop_guard|contract_change|conversation|channel)\.|^message\.(?!read)|^(run|mandate)\./,
+  ],
+  [/^channel_/, /^(channel|member|agent)\./],
+  [/^conversation_/, /^(channel|conversation|state)\.|^message\.(?!read)/],
+  [/^state_doc_/, /^state\./],
+  [/^(mandate_tools|profile_tools)$/, /^(mandate|approval|profile|secret)\./],
+  [/^(mandate|approval|call|log)_/, /^(mandate|approval|call|budget|profile|secret)\./],
+  [/^(harness|work|council|flow)_/, /^(?!call\.|message\.|state\.)/],
+  [/^agent_/, /^(agent|loop_guard|member|settings)\./],
+  [/^(profile|secret)_/, /^(profile|secret)\./],
+  [/^(settings|setup)_/, /^settings\./],
+  [/^contract_/, /^contract\./],
+  [/^key_/, /^key\./],
+  [/^(session_|whoami)/, /^(session|person)\./],
+  [/./, /^(?!call\.|message\.)/],
+];
+
+const queued = new WeakSet<Query>();
+const leastGapMs = 400;
+
+/** A read that is under way may have missed the event, so this lets it end and then reads again. */
+async function refresh(query: Query): Promise<void> {
+  if (queued.has(query)) return;
+  queued.add(query);
+  await query.promise?.catch(() => undefined);
+  const pause = query.state.dataUpdatedAt + leastGapMs - Date.now();
+  if (pause > 0) await new Promise((resolve) => setTimeout(resolve, pause));
+  queued.delete(query);
+  await queryClient.invalidateQueries({ queryKey: query.queryKey, exact: true });
+}
+
+/** Queries that follow the feed by themselves set `meta.ownUpdates`. */
+export function refreshAfter(eventTypes: string[]): void {
+  for (const query of queryClient.getQueryCache().getAll()) {
+    const events = outdatedBy.find(([operation]) => operation.test(String(query.queryKey[0])))?.[1];
+    if (!query.meta?.ownUpdates && eventTypes.some((type) => events?.test(type))) void refresh(query);
+  }
+}
+
+export function refreshWhere(matches: (query: Query) => boolean): void {
+  for (const query of queryClient.getQueryCache().getAll()) if (matches(query)) void refresh(query);
+}

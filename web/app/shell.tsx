@@ -1,0 +1,41 @@
+import { Outlet } from "@tanstack/react-router";
+import { type ReactNode, useEffect } from "react";
+import { connection } from "../api/feed.ts";
+import { usePendingCount } from "../decisions/pending.ts";
+import { useCommon } from "../i18n/common.ts";
+import { revealHidden } from "../ui/hidden-characters.ts";
+import { pageTitle } from "../ui/page.tsx";
+import { Toasts } from "../ui/toasts.tsx";
+import { Header } from "./header.tsx";
+import { useStore } from "./store.ts";
+
+export function Shell(): ReactNode {
+  const t = useCommon();
+  const offline = useStore(connection) === "offline";
+  useTabTitle();
+  return (
+    <div className="shell">
+      <a className="skip button" href="#content">
+        {t.skip}
+      </a>
+      <Header />
+      {offline && (
+        <p role="alert" className="connection-lost tone-warning">
+          {t.connectionLost}
+        </p>
+      )}
+      <main id="content" tabIndex={-1}>
+        <Outlet />
+      </main>
+      <Toasts />
+    </div>
+  );
+}
+
+function useTabTitle(): void {
+  const count = usePendingCount();
+  const title = useStore(pageTitle);
+  useEffect(() => {
+    document.title = `${count ? `(${count}) ` : ""}${title && `${revealHidden(title)} · `}Switchboard`;
+  }, [count, title]);
+}

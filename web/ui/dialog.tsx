@@ -1,0 +1,86 @@
+import { X } from "lucide-react";
+import { type ReactNode, useId, useLayoutEffect, useRef } from "react";
+import { useCommon } from "../i18n/common.ts";
+import { Button } from "./button.tsx";
+import { Problem } from "./problem.tsx";
+
+interface DialogProps {
+  title: ReactNode;
+  onClose: () => void;
+  wide?: boolean;
+  children?: ReactNode;
+}
+
+/** Open for as long as it is rendered. The browser holds the focus inside it and closes it on Escape. */
+export function Dialog({ title, onClose, wide, children }: DialogProps): ReactNode {
+  const t = useCommon();
+  const ref = useRef<HTMLDialogElement>(null);
+  const titleId = useId();
+  useLayoutEffect(() => {
+    const dialog = ref.current;
+    dialog?.showModal();
+    dialog?.querySelector<HTMLElement>("input:not([type=radio]), textarea, select")?.focus();
+    // Closing before it is removed is what gives the focus back.
+    return () => dialog?.close();
+  }, []);
+  return (
+    <dialog
+      ref={ref}
+      className={wide ? "dialog wide" : "dialog"}
+      aria-labelledby={titleId}
+      onClose={(event) => event.target === event.currentTarget && onClose()}
+    >
+      <header>
+        <h2 id={titleId}>{title}</h2>
+        <Button variant="ghost" icon={X} label={t.close} onClick={onClose} />
+      </header>
+      <div className="stack">{children}</div>
+    </dialog>
+  );
+}
+
+interface FormDialogProps extends DialogProps {
+  submit: string;
+  danger?: boolean;
+  /** From `useAction(name, { inline: true })`. */
+  action: { isPending: boolean; error: Error | null };
+  /** `field` gives the trimmed text of the control with that `name`. */
+  onSubmit: (field: (name: string) => string, form: FormData) => void;
+}
+
+/** A form, or with only text inside it, a confirmation. */
+export function FormDialog({
+  submit,
+  danger,
+  action,
+  onSubmit,
+  children,
+  ...dialog
+}: FormDialogProps): ReactNode {
+  const t = useCommon();
+  return (
+    <Dialog {...dialog}>
+      <form
+        className="stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          event.stopPropagation();
+          const form = new FormData(event.currentTarget);
+          onSubmit((name) => {
+            const value = form.get(name);
+            return typeof value === "string" ? value.trim() : "";
+          }, form);
+        }}
+      >
+        {children}
+        <Problem error={action.error} />
+        <footer className="row end">
+          <Button onClick={dialog.onClose}>{t.cancel}</Button>
+          <Button type="submit" variant={danger ? "danger" : "primary"} busy={action.isPending}>
+            {submit}
+          </Button>
+        </footer>
+      </form>
+    </Dialog>
+  );
+}

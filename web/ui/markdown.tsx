@@ -1,0 +1,30 @@
+import { lazy, type ReactNode, Suspense } from "react";
+import { hasHidden } from "./hidden-characters.ts";
+import { Untrusted } from "./untrusted.tsx";
+
+const Rendered = lazy(async () => ({ default: (await import("./rendered-markdown.tsx")).RenderedMarkdown }));
+
+/** Deep nesting and long runs of markers take the parser quadratic time or overflow its stack. */
+function isCostly(text: string): boolean {
+  return (text.match(/[*_[\]>~|<]|[-+.)] /g)?.length ?? 0) > 1500;
+}
+
+/** Exactly what was written. Use it, not Markdown, for whatever a person is asked to approve. */
+export function ExactText({ text }: { text: string }): ReactNode {
+  return (
+    <div className="exact-text">
+      <Untrusted text={text} />
+    </div>
+  );
+}
+
+/** Sanitised Markdown. Text with hidden characters is shown as written, so that they can be seen. */
+export function Markdown({ text }: { text: string }): ReactNode {
+  const exact = <ExactText text={text} />;
+  if (hasHidden(text) || isCostly(text)) return exact;
+  return (
+    <Suspense fallback={exact}>
+      <Rendered text={text} />
+    </Suspense>
+  );
+}

@@ -1,0 +1,48 @@
+import type { ReactNode } from "react";
+
+export interface Column<Row> {
+  title: string;
+  cell: (row: Row) => ReactNode;
+  /** Left out on a phone. */
+  secondary?: boolean;
+  /** Right-aligned, for numbers and buttons. */
+  end?: boolean;
+}
+
+interface TableProps<Row> {
+  label: string;
+  columns: Column<Row>[];
+  rows: readonly Row[];
+  rowKey: (row: Row) => string | number;
+}
+
+export function Table<Row>({ label, columns, rows, rowKey }: TableProps<Row>): ReactNode {
+  const classOf = ({ secondary, end }: Column<Row>): string =>
+    `${secondary ? "wide-only" : ""} ${end ? "cell-end" : ""}`;
+  return (
+    <div className="table" role="group" aria-label={label} tabIndex={0}>
+      <table>
+        <thead>
+          <tr>
+            {columns.map((column) => (
+              <th key={column.title} className={classOf(column)}>
+                {column.title}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row) => (
+            <tr key={rowKey(row)}>
+              {columns.map((column) => (
+                <td key={column.title} className={classOf(column)}>
+                  {column.cell(row)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
