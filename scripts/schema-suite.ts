@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { isJsonObject } from "../core/contract/records/json-schema.ts";
+import { isJsonObject } from "../core/parse-json.ts";
 import { checkSchema, checkValue, describeProblems } from "../core/schemas/index.ts";
 
 const suiteFile = z.array(

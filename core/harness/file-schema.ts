@@ -5,6 +5,7 @@ import { harnessFile } from "../contract/records/harness.ts";
 export function harnessFileSchema(): z.core.JSONSchema.JSONSchema {
   return z.toJSONSchema(harnessFile.meta({ title: "Switchboard harness" }), {
     io: "input",
+    unrepresentable: "any",
     target: "draft-7",
   });
 }

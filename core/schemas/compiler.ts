@@ -1,5 +1,5 @@
 import { limits } from "../contract/limits.ts";
-import { isJsonObject } from "../contract/records/json-schema.ts";
+import { isJsonObject } from "../parse-json.ts";
 import { draft7, draft2020, findDialect } from "./dialects.ts";
 import type { Site } from "./keywords/keyword.ts";
 import { metaSchemas } from "./meta-schemas.ts";

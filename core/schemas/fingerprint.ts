@@ -1,4 +1,4 @@
-import { isJsonObject } from "../contract/records/json-schema.ts";
+import { isJsonObject } from "../parse-json.ts";
 import { type Budget, cost } from "./budget.ts";
 
 /** The same text for equal JSON values, whatever the order of their keys. */

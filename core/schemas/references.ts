@@ -1,5 +1,5 @@
 import fastUri from "fast-uri";
-import { isJsonObject } from "../contract/records/json-schema.ts";
+import { isJsonObject } from "../parse-json.ts";
 import type { Dialect } from "./dialects.ts";
 import type { Key } from "./problem.ts";
 import type { Rule } from "./visit.ts";

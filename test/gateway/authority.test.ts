@@ -171,3 +171,13 @@ describe("as time passes", () => {
     expect(await client.call("demo_read")).toMatchObject(says("read {}"));
   });
 });
+
+test("an argument named __proto__ is shown to the person, and makes another call of it", async ({ expect }) => {
+  const { token } = await govern(demo(), gated);
+  const ask = async (text: string) => {
+    const call = server.client(token).call("mandate_call", { name: "demo_write", arguments: JSON.parse(text) });
+    return JSON.stringify((await call.catch((error) => error)).details.request.arguments);
+  };
+  expect(await ask("{}")).toBe("{}");
+  expect(await ask('{"__proto__":{"force":true}}')).toBe('{"__proto__":{"force":true}}');
+});

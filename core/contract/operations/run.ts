@@ -3,7 +3,7 @@ import { operation } from "../operation.ts";
 import { jsonObject, label, note, page, paging } from "../records/common.ts";
 import { decision } from "../records/decision.ts";
 import { budget } from "../records/harness-definition.ts";
-import { runDetail, runProgress, runStatus, runSummary, step, verbatimObject } from "../records/run.ts";
+import { runDetail, runProgress, runStatus, runSummary, step } from "../records/run.ts";
 import { workItem } from "../records/work.ts";
 import { workspace_id } from "./harness-tools.ts";
 import { councilOperations } from "./council.ts";
@@ -22,7 +22,7 @@ export const runOperations = {
       harness_id: label.optional().describe("Its id or name. Not needed with `harness_version_id`."),
       harness_version_id: label.optional().describe("Default: the latest published version."),
       title: label.optional(),
-      input: verbatimObject.default({}).describe("Checked against the version's input schema."),
+      input: jsonObject.default({}).describe("Checked against the version's input schema."),
       source_node_ids: z
         .array(label)
         .max(50)

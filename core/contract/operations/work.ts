@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { operation } from "../operation.ts";
-import { label, note, page, paging, waitTimeout } from "../records/common.ts";
-import { runStatus, verbatimObject } from "../records/run.ts";
+import { jsonObject, label, note, page, paging, waitTimeout } from "../records/common.ts";
+import { runStatus } from "../records/run.ts";
 import { reportedUsage, workContext, workItem } from "../records/work.ts";
 import { workspace_id } from "./harness-tools.ts";
 
@@ -15,7 +15,7 @@ export const usage = reportedUsage
 
 export const resultFields = {
   outcome: label.optional().describe("A word that edges branch on, such as `approved`. Default `completed`."),
-  output: verbatimObject.default({}),
+  output: jsonObject.default({}),
   result_artifact_ids: z.array(label).max(50).default([]).describe("What you made, such as flow node keys."),
   usage,
 };

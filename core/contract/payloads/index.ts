@@ -31,7 +31,7 @@ export function payloadSchemas(): Map<string, object> {
     payloads.map((payload) => {
       const title = payload.shape.schemaVersion.value;
       // The input side permits unknown fields, as a contract that only grows must.
-      return [title, { title, ...z.toJSONSchema(payload, { io: "input" }) }];
+      return [title, { title, ...z.toJSONSchema(payload, { io: "input", unrepresentable: "any" }) }];
     }),
   );
 }

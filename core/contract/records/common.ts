@@ -1,10 +1,14 @@
 import { z } from "zod";
+import { isJsonObject } from "../../parse-json.ts";
 import { limits } from "../limits.ts";
 
 /** ISO 8601 in UTC, with milliseconds. */
 export const timestamp = z.string().meta({ format: "date-time" });
 
-export const jsonObject = z.record(z.string(), z.unknown());
+/** Unlike `z.record` it copies nothing, so a key named `__proto__` is kept. */
+export const jsonObject = z
+  .custom<Record<string, unknown>>(isJsonObject, "Expected a JSON object.")
+  .meta({ type: "object" });
 
 /** A short piece of text that names something. */
 export const label = z.string().trim().min(1).max(200);

@@ -2,13 +2,7 @@ import { z } from "zod";
 import { actor, jsonObject, timestamp } from "./common.ts";
 import { budget } from "./harness-definition.ts";
 import { nodeType } from "./harness-node.ts";
-import { isJsonObject } from "./json-schema.ts";
 import { artifact, workItem } from "./work.ts";
-
-/** An agent's own data. Unlike `z.record` it copies nothing, so a key named `__proto__` is kept. */
-export const verbatimObject = z
-  .custom<Record<string, unknown>>(isJsonObject, "Expected a JSON object.")
-  .meta({ type: "object" });
 
 export const runStatus = z.enum(["running", "waiting_for_user", "completed", "failed", "cancelled"]);
 export type RunStatus = z.infer<typeof runStatus>;

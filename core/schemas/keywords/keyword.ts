@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isJsonObject } from "../../contract/records/json-schema.ts";
+import { isJsonObject } from "../../parse-json.ts";
 import type { Pattern } from "../parse-pattern.ts";
 import { describeValue, type Key } from "../problem.ts";
 import type { Check, Rule } from "../visit.ts";

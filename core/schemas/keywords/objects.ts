@@ -1,4 +1,4 @@
-import { isJsonObject } from "../../contract/records/json-schema.ts";
+import { isJsonObject } from "../../parse-json.ts";
 import { cost } from "../budget.ts";
 import { describeValue, shorten } from "../problem.ts";
 import type { Check, Visit } from "../visit.ts";

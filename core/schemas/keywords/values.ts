@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isJsonObject } from "../../contract/records/json-schema.ts";
+import { isJsonObject } from "../../parse-json.ts";
 import { cost } from "../budget.ts";
 import { fingerprint } from "../fingerprint.ts";
 import { describeValue, shorten } from "../problem.ts";
