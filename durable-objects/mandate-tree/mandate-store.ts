@@ -1,8 +1,9 @@
-import { eq, max } from "drizzle-orm";
+import { eq, max, sql } from "drizzle-orm";
 import { enforceLimit } from "../../core/contract/enforce-limit.ts";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { Actor } from "../../core/contract/records/common.ts";
 import type { StoredMandate } from "../../core/mandates/status.ts";
+import { prepared } from "../kernel/prepared.ts";
 import type { Db, Reader, Timer, Tx } from "../kernel/transaction.ts";
 import { indexMandate } from "./indexes.ts";
 import { mandates } from "./tables.ts";
@@ -12,9 +13,17 @@ export function mandateTag(uid: string): string {
   return `mandate:${uid}`;
 }
 
+const selectMandate = prepared((db) =>
+  db.select({ mandate: mandates.mandate }).from(mandates).where(eq(mandates.uid, sql.placeholder("uid"))).prepare(),
+);
+
+const selectHeld = prepared((db) =>
+  db.select({ mandate: mandates.mandate }).from(mandates).where(eq(mandates.holderUid, sql.placeholder("uid"))).orderBy(mandates.position).prepare(),
+);
+
 export function findMandate({ db }: Reader, uid: string | undefined): StoredMandate | undefined {
   if (uid === undefined) return undefined;
-  return db.select({ mandate: mandates.mandate }).from(mandates).where(eq(mandates.uid, uid)).get()?.mandate;
+  return selectMandate(db).get({ uid })?.mandate;
 }
 
 function holderOf(mandate: StoredMandate): string | undefined {
@@ -55,10 +64,7 @@ export function lineageOf(reader: Reader, mandate: StoredMandate): StoredMandate
 }
 
 export function heldBy(db: Db, uid: string): StoredMandate[] {
-  const rows = db.select({ mandate: mandates.mandate }).from(mandates).where(eq(mandates.holderUid, uid));
-  return rows
-    .orderBy(mandates.position)
-    .all()
+  return selectHeld(db).all({ uid })
     .map((row) => row.mandate);
 }
 

@@ -1,10 +1,11 @@
-import { type SQL, and, count, desc, eq, inArray } from "drizzle-orm";
+import { type Placeholder, type SQL, and, count, desc, eq, inArray, sql } from "drizzle-orm";
 import { enforceLimit } from "../../core/contract/enforce-limit.ts";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { Actor } from "../../core/contract/records/common.ts";
 import { type Ask, type StoredRequest, covers, isOpen, toDecision } from "../../core/mandates/approval.ts";
 import type { MandateDraft } from "../../core/mandates/grant.ts";
 import { indexDecision } from "../kernel/decision-index.ts";
+import { prepared } from "../kernel/prepared.ts";
 import type { Reader, Timer, Tx } from "../kernel/transaction.ts";
 import { indexRequest } from "./indexes.ts";
 import { findMandate, mandateTag, reaches } from "./mandate-store.ts";
@@ -42,8 +43,22 @@ export function requestsWhere({ db }: Reader, condition?: SQL): StoredRequest[] 
     .map((row) => row.request);
 }
 
-function isOpenFor(uid: string): SQL | undefined {
+function isOpenFor(uid: string | Placeholder): SQL | undefined {
   return and(eq(requests.mandateUid, uid), inArray(requests.state, ["pending", "usable"]));
+}
+
+const selectBound = prepared((db) =>
+  db
+    .select({ request: requests.request })
+    .from(requests)
+    .where(and(isOpenFor(sql.placeholder("uid")), inArray(requests.binding, [sql.placeholder("binding"), anyArguments])))
+    .orderBy(requests.position)
+    .prepare(),
+);
+
+/** Open requests for these arguments, or for any. */
+function boundTo({ db }: Reader, uid: string, binding: string): StoredRequest[] {
+  return selectBound(db).all({ uid, binding }).map((row) => row.request);
 }
 
 export function openRequestsOf(reader: Reader, uid: string): StoredRequest[] {
@@ -51,13 +66,12 @@ export function openRequestsOf(reader: Reader, uid: string): StoredRequest[] {
 }
 
 export function widenedApprovalsOf(reader: Reader, uid: string): StoredRequest[] {
-  return requestsWhere(reader, and(isOpenFor(uid), eq(requests.binding, anyArguments)));
+  return boundTo(reader, uid, anyArguments);
 }
 
 /** The open request that covers this ask. An approval comes before a pending request. */
 export function findCovering(reader: Reader, uid: string, ask: Ask): StoredRequest | undefined {
-  const bound = inArray(requests.binding, [ask.argumentsHash, anyArguments]);
-  const covering = requestsWhere(reader, and(isOpenFor(uid), bound)).filter(
+  const covering = boundTo(reader, uid, ask.argumentsHash).filter(
     (request) => isOpen(request, reader.now) && covers(request, ask),
   );
   return covering.find((request) => request.status === "approved") ?? covering[0];
