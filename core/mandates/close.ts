@@ -1,3 +1,4 @@
+import { byteLength, enforceLimit } from "../contract/enforce-limit.ts";
 import { SwitchboardError } from "../contract/errors/index.ts";
 import type { ArgsOf } from "../contract/operations/index.ts";
 import type { ApprovalRequest, MissingSecretRef } from "../contract/records/mandate.ts";
@@ -51,6 +52,7 @@ export function handOff(
   input: Handoff,
   now: number,
 ): StoredMandate {
+  enforceLimit("handoff_bytes", byteLength(JSON.stringify(input)), "The handoff");
   if (input.ignore_readiness && mandate.revokedAt) {
     throw new SwitchboardError(
       "mandate_handoff_failed",

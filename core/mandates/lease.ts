@@ -1,4 +1,5 @@
 import { SwitchboardError } from "../contract/errors/index.ts";
+import { limits } from "../contract/limits.ts";
 import { durationMs, isoTime } from "../duration.ts";
 import { type StoredMandate, statusOf } from "./status.ts";
 
@@ -26,7 +27,9 @@ export function renew(
   }
   const expiresAt = isoTime(end);
   const event = { type: "renewed", at: isoTime(now), lease, expiresAt, ...(actor && { actor }) } as const;
-  return { ...mandate, lease, expiresAt, leaseEvents: [...mandate.leaseEvents, event] };
+  const all = [...mandate.leaseEvents, event];
+  const leaseEvents = all.toSpliced(1, all.length - limits.lease_events);
+  return { ...mandate, lease, expiresAt, leaseEvents };
 }
 
 /** A child under its parent's new expiry: cut short if need be, and never lengthened. */

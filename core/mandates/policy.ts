@@ -1,4 +1,4 @@
-import { enforceLimit } from "../contract/enforce-limit.ts";
+import { byteLength, enforceLimit } from "../contract/enforce-limit.ts";
 import { SwitchboardError } from "../contract/errors/index.ts";
 import type { Gate, GateInput, Policy } from "../contract/records/mandate.ts";
 import { sha256Hex } from "../digest.ts";
@@ -54,13 +54,19 @@ export function numberGates(requested: GateInput[], inherited: Gate[] = [], pref
   return [...gates.values()];
 }
 
+/** A mandate too large for its row could no longer be closed, and would hold up its ancestors' revocation. */
+function bounded(policy: Policy): Policy {
+  enforceLimit("policy_bytes", byteLength(JSON.stringify(policy)), "The policy");
+  return policy;
+}
+
 export function buildPolicy(profiles: string[], { allow, deny, gates }: PolicyRequest): Policy {
-  return {
+  return bounded({
     profiles: distinct(profiles),
     allowedTools: checkedPatterns(allow),
     deniedTools: checkedPatterns(deny),
     approvalGates: numberGates(gates),
-  };
+  });
 }
 
 function isWithin(parent: Policy, text: string): boolean {
@@ -84,12 +90,12 @@ export function narrowPolicy(parent: Policy, profiles: string[], request: Policy
   const repeated = own.approvalGates.find((gate) => inherited.has(gate.toolPattern));
   if (repeated) throw widens(`The gate on ${repeated.toolPattern} is inherited and cannot be redefined.`);
 
-  return {
+  return bounded({
     profiles: own.profiles,
     allowedTools: own.allowedTools.length > 0 ? own.allowedTools : parent.allowedTools,
     deniedTools: checkedPatterns([...parent.deniedTools, ...own.deniedTools]),
     approvalGates: numberGates(request.gates, parent.approvalGates),
-  };
+  });
 }
 
 /** Harnesses compare this value, so the order of its keys and lists is fixed. */

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { limits } from "../../core/contract/limits.ts";
 import { advanceClock } from "./support/clock.ts";
 import { codeOf, minutes, newRepo, repo, requestIn } from "./support/mandates.ts";
 import { clientFor, failureOf } from "./support/workspace.ts";
@@ -265,5 +266,29 @@ describe("calls", () => {
     expect((await owner.call("log_list", { mandate_id: "fix", cursor: last.next_cursor! })).items).toEqual([
       log.items[0],
     ]);
+  });
+});
+
+describe("a mandate stays small enough to be closed", () => {
+  test("whatever its policy, inherited rules included, and its handoff hold", async () => {
+    const { grant, child } = await newRepo();
+    const long = (head: string) => Array.from({ length: 150 }, (_, n) => `${head}${n}${"x".repeat(990)}`);
+    const root = await grant({ deny: long("a") });
+    expect((await failureOf(child(root, { deny: long("b") }))).details).toMatchObject({ limit: "policy_bytes" });
+    const asked = root.call("mandate_request", { kind: "grant", reason: "More", lease: "1h", allow: [...long("a"), ...long("b")] });
+    expect((await failureOf(asked)).details).toMatchObject({ limit: "policy_bytes" });
+    const next_steps = Array.from({ length: 50 }, () => "x".repeat(4000));
+    const handedOff = root.call("mandate_handoff", { state: "completed", next_steps });
+    expect((await failureOf(handedOff)).details).toMatchObject({ limit: "handoff_bytes" });
+  });
+
+  test("however often it is renewed", async () => {
+    const { grant, child } = await newRepo({ settings: { rate_limit: "off" } });
+    const root = await grant();
+    const { uid: mandate_id } = await child(root);
+    for (let n = 1; n <= limits.lease_events; n++) await root.call("mandate_renew", { mandate_id, lease: `${n}m` });
+    const { leaseEvents } = (await root.call("mandate_get", { mandate_id })).mandate;
+    expect(leaseEvents).toHaveLength(limits.lease_events);
+    expect([0, 1, -1].map((at) => leaseEvents.at(at)?.lease)).toEqual(["1h", "2m", "100m"]);
   });
 });
