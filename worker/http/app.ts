@@ -8,12 +8,18 @@ import { mcpRoute } from "../mcp/route.ts";
 import { listenRoute } from "../messaging/listen-route.ts";
 import { addSessionRoutes } from "../sessions/routes.ts";
 import { serveUi } from "./serve-ui.ts";
+import { discardBody } from "./discard-body.ts";
 import { failureResponse } from "./failure-response.ts";
 import { feedRoute } from "./feed-route.ts";
 import { openApiDocument } from "./openapi.ts";
 import { addOperationRoutes } from "./rest.ts";
 
 export const app = new Hono<{ Bindings: Env }>();
+
+app.use(async (http, next) => {
+  await next();
+  if (http.res.status >= 400) await discardBody(http.req.raw);
+});
 
 app.use((http, next) => {
   rootKeyOf(http.env);

@@ -15,7 +15,7 @@ export async function readBytes(request: Request, limit: BodyLimit): Promise<Arr
   }
   const chunks: Uint8Array[] = [];
   let size = 0;
-  for await (const chunk of request.body) {
+  for await (const chunk of request.body.values({ preventCancel: true })) {
     enforceLimit(limit, (size += chunk.byteLength), what);
     chunks.push(chunk);
   }
