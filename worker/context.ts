@@ -17,6 +17,8 @@ export interface Context {
   /** Aborts when the caller goes away or cancels. */
   signal: AbortSignal;
   idempotency?: Idempotency;
+  /** The `agent_id` given with a work or council call after the claim. */
+  agentId?: string;
   /** Where an upstream's progress goes, when the caller can be sent it. */
   listeners?: CallListeners;
   /** Lets work go on after the answer. */

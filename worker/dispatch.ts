@@ -7,14 +7,19 @@ import type { Operation } from "../core/contract/operation.ts";
 import { type OperationName, operations } from "../core/contract/operations/index.ts";
 import { parseInput } from "../core/contract/parse-input.ts";
 import { type Access, type Principal, describeAccess, mayCall } from "../core/contract/principal.ts";
+import { label } from "../core/contract/records/common.ts";
+import { respell } from "../core/contract/spellings.ts";
 import { digestJson } from "../core/digest.ts";
 import { logError } from "../durable-objects/kernel/log-error.ts";
 import type { Idempotency } from "../durable-objects/kernel/transaction.ts";
 import { loadKeyring } from "./auth/keyring.ts";
 import type { Context } from "./context.ts";
+import { requireOwnWorkspace } from "./definitions/own-workspace.ts";
 import { handlers } from "./handlers/index.ts";
 
 const idempotencyKey = z.object({ idempotency_key: z.string().min(1).max(255) });
+
+const aboutCaller = z.object({ workspace_id: label.nullish(), agent_id: label.nullish() });
 
 interface AnyHandler {
   handle(context: Context, input: unknown): Promise<Record<string, unknown>>;
@@ -25,7 +30,7 @@ export function authorise(principal: Principal, access: Access, what: string): v
   throw new SwitchboardError("forbidden", `${what} needs ${describeAccess(access)}.`);
 }
 
-async function idempotencyOf(
+export async function idempotencyOf(
   context: Context,
   name: string,
   key: unknown,
@@ -39,20 +44,36 @@ async function idempotencyOf(
   };
 }
 
+/** Takes out what may be said of the caller beside an operation's own fields, and checks the workspace. */
+function readCaller(
+  context: Context,
+  { input: { shape }, toolset }: Operation,
+  given: Record<string, unknown>,
+): { fields: Record<string, unknown>; agentId: string | undefined } {
+  const known = toolset === "work" || toolset === "council" ? ["workspace_id", "agent_id"] : ["workspace_id"];
+  const extra = known.filter((field) => field in given && !(field in shape));
+  if (extra.length === 0) return { fields: given, agentId: undefined };
+  const about = parseInput(aboutCaller, Object.fromEntries(extra.map((field) => [field, given[field]])));
+  requireOwnWorkspace(context, about.workspace_id ?? undefined);
+  const fields = Object.fromEntries(Object.entries(given).filter(([field]) => !extra.includes(field)));
+  return { fields, agentId: about.agent_id ?? undefined };
+}
+
 /** The one path into every operation, from REST and MCP alike: authorise, validate, handle. */
 export async function dispatch(
   context: Context,
   name: OperationName,
-  rawInput: unknown,
-  key?: unknown,
+  { idempotency_key, ...given }: Record<string, unknown>,
 ): Promise<Record<string, unknown>> {
   const operation: Operation = operations[name];
   authorise(context.principal, operation.access, name);
-  const input = parseInput(operation.input, rawInput);
+  const { fields, agentId } = readCaller(context, operation, given);
+  const input = parseInput(operation.input, respell(name, fields));
+  const key = idempotency_key ?? context.request.headers.get("idempotency-key") ?? undefined;
   const keyed = key !== undefined && !operation.readOnly;
   const idempotency = keyed ? await idempotencyOf(context, name, key, input) : undefined;
   const handler: AnyHandler = { handle: handlers[name] };
-  return handler.handle({ ...context, idempotency }, input);
+  return handler.handle({ ...context, idempotency, agentId }, input);
 }
 
 /** An unexpected error is logged and never shown, as its text could hold anything. */

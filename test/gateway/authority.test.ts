@@ -181,3 +181,17 @@ test("an argument named __proto__ is shown to the person, and makes another call
   expect(await ask("{}")).toBe("{}");
   expect(await ask('{"__proto__":{"force":true}}')).toBe('{"__proto__":{"force":true}}');
 });
+
+test("an upstream tool called twice with one Idempotency-Key header runs once", async ({ expect }) => {
+  const { token, demo: upstream } = await govern(demo());
+  const call = async () => {
+    const response = await fetch(`${server.url}/mcp`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${token}`, "content-type": "application/json", "idempotency-key": "one" },
+      body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "demo_write" } }),
+    });
+    return response.json();
+  };
+  expect(await call()).toEqual(await call());
+  expect(upstream.calls()).toHaveLength(1);
+});

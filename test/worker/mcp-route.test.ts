@@ -68,3 +68,17 @@ test("a key is shown the tools that it may call, and no others", async () => {
   expect(listed).toContain('"name":"mandate_get"');
   expect(listed).not.toContain('"name":"mandate_request"');
 });
+
+test.each(["*/*", "application/json"])("a script that accepts %s is answered in plain JSON", async (accept) => {
+  expect(await (await post(list, { accept })).json()).toMatchObject({ id: 1, result: { tools: expect.any(Array) } });
+});
+
+test("the Idempotency-Key header counts over MCP, and the argument over REST", async () => {
+  const node = { type: "task", title: "Once" };
+  const params = { name: "flow_node_create", arguments: node };
+  const call = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
+  const first = await post(call, { accept: "application/json", "idempotency-key": "one" });
+  const again = await post(JSON.stringify({ ...node, idempotency_key: "one" }), {}, "/api/flow-nodes");
+  expect(again.status).toBe(200);
+  expect(await first.json()).toMatchObject({ result: { structuredContent: await again.json() } });
+});

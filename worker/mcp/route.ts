@@ -13,6 +13,7 @@ import { failureResponse } from "../http/failure-response.ts";
 import { type Http, openContext } from "../http/open-context.ts";
 import { readJsonBody } from "../http/read-body.ts";
 import { cancelRequest, sessionHeader } from "./cancellation.ts";
+import { asFromClient, asJsonReply, takesOnlyJson } from "./json-only.ts";
 import { answerPlainCall } from "./plain-call.ts";
 import { buildServer } from "./server.ts";
 import { keepAliveMs } from "./streaming-reply.ts";
@@ -49,11 +50,13 @@ export async function mcpRoute(http: Http): Promise<Response> {
     }
     const plain = answerPlainCall(connection, message);
     if (plain) return await plain;
-    connections.set(request, connection);
+    const forwarded = takesOnlyJson(request) ? asFromClient(request) : request;
+    connections.set(forwarded, connection);
     if (message.method === "notifications/cancelled" && isJSONRPCNotification(message)) {
       await cancelRequest(context, message.params?.requestId);
     }
-    const response = await handler.fetch(request, { parsedBody: message });
+    const reply = await handler.fetch(forwarded, { parsedBody: message });
+    const response = forwarded === request ? reply : await asJsonReply(reply);
     if (message.method === "initialize") response.headers.set(sessionHeader, crypto.randomUUID());
     return response;
   } catch (error) {

@@ -10,7 +10,7 @@ import type { OperationName } from "../../core/contract/operations/index.ts";
 import { asMcpTool } from "../../core/gateway/listed-tools.ts";
 import { failureBody, failureResult, jsonResult } from "../../core/gateway/tool-results.ts";
 import type { Context } from "../context.ts";
-import { dispatch, toFailure } from "../dispatch.ts";
+import { dispatch, idempotencyOf, toFailure } from "../dispatch.ts";
 import { type PreparedCall, prepareCall } from "../gateway/mandated-call.ts";
 import { refuseCall } from "../gateway/refuse-call.ts";
 import { toolSurface } from "../gateway/tool-surface.ts";
@@ -71,8 +71,7 @@ async function callOwn(
   operation: OperationName,
   args: Record<string, unknown>,
 ): Promise<CallToolResult> {
-  const { idempotency_key: key, ...input } = args;
-  const output = await dispatch(context, operation, input, key ?? undefined);
+  const output = await dispatch(context, operation, args);
   if (operation === "mandate_call" && isCallToolResult(output)) return output;
   return jsonResult({ ...output, ...(await hintsFor(context)) });
 }
@@ -84,7 +83,10 @@ async function callUpstream(
 ): Promise<Answer> {
   let call: PreparedCall | undefined;
   try {
-    call = await prepareCall(context, context.principal.id, toolName, args);
+    const key = context.request.headers.get("idempotency-key");
+    const asked = { name: toolName, arguments: args };
+    const idempotency = key === null ? undefined : await idempotencyOf(context, "mandate_call", key, asked);
+    call = await prepareCall({ ...context, idempotency }, context.principal.id, toolName, args);
     return { result: await call.run(), outputSchema: call.tool?.outputSchema };
   } catch (error) {
     const hasOutputSchema = call?.tool?.outputSchema !== undefined;

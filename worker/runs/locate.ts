@@ -39,8 +39,8 @@ export async function askOwner<Value>(
   }
 }
 
-export function callerOf({ principal }: Context, call: OperationName): Caller {
+export function callerOf({ principal, agentId }: Context, call: OperationName): Caller {
   const { id, name } = principal;
   if (principal.kind === "agent") return { kind: "agent", id, name, call, roles: principal.roles };
-  return { kind: principal.kind === "session" ? "person" : "key", id, name, call };
+  return { kind: principal.kind === "session" ? "person" : "key", id, name, call, agentId };
 }

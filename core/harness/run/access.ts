@@ -10,6 +10,8 @@ export interface Caller {
   name: string;
   /** An agent's, each `role` or `harness/role`. Others are not confined to roles. */
   roles?: string[];
+  /** Who a key says that it speaks for. */
+  agentId?: string;
   /** The operation's name, for the tools policy. */
   call: string;
 }
@@ -91,7 +93,8 @@ export function requireClaimed(run: Run, item: ItemRow): void {
 export function heldItem(run: Run, seq: number, caller: Caller): ItemRow {
   const item = findItem(run, seq);
   requireRole(run, item, caller);
-  if (item.holder && item.holder.credential !== caller.id) {
+  const identity = caller.agentId ?? item.holder?.identity;
+  if (item.holder && (item.holder.credential !== caller.id || item.holder.identity !== identity)) {
     throw new SwitchboardError(
       "work.not_holder",
       `${idOf(run, "item", seq)} was claimed by ${item.holder.identity}.`,

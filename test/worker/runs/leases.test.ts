@@ -115,3 +115,16 @@ test("ids that are made up, of the wrong kind or from another workspace lead now
     expect(await codeOf(owner.call("work_claim", { work_item_id }))).toBe("work.not_found");
   }
 });
+
+test("a key may repeat who, where and which run after the claim, and is held to the first two", async () => {
+  const { owner, start, workspace } = await workspaceWith(oneStep);
+  const run_id = await start();
+  const item = await nextItem(owner, run_id);
+  await owner.call("work_claim", { ...item, agent_id: "one" });
+  const complete = (more: object) => owner.call("work_complete", { ...item, ...more });
+  expect(await codeOf(complete({ agent_id: "two" }))).toBe("work.not_holder");
+  expect(await codeOf(complete({ workspace_id: "other" }))).toBe("forbidden");
+  expect((await failureOf(complete({ outptu: {} }))).message).toMatch(/outptu.*The fields are: .*output/);
+  const done = await complete({ agent_id: "one", workspace_id: workspace.name, run_id, usage: null });
+  expect(done.run_status).toBe("completed");
+});
