@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import type { ErrorCode } from "../../core/contract/errors/index.ts";
+import { type ErrorCode, SwitchboardError } from "../../core/contract/errors/index.ts";
 import { type DataFile, type KeyPath, parseJson, parseYaml, type ReadOptions } from "./data-formats.ts";
 import { fileError, type Position, readText } from "./read-text.ts";
 
@@ -15,6 +15,8 @@ export function parseDataFile(path: string, text: string, options: ReadOptions):
     throw fileError(options.code, path, `cannot be parsed: ${error.message}.`);
   }
 }
+
+const shownProblems = 20;
 
 type Issue = z.core.$ZodIssue;
 
@@ -39,7 +41,7 @@ export function blame(files: readonly DataFile[], keys: KeyPath): { path: string
   return places.toSorted((a, b) => a.depth - b.depth).at(-1) ?? { path: "input" };
 }
 
-/** Checks a value that came from `files`. */
+/** Checks a value that came from `files`. Each problem gets a line, and `details` has the place of the first. */
 export function validateData<Schema extends z.ZodType>(
   value: unknown,
   schema: Schema,
@@ -48,11 +50,16 @@ export function validateData<Schema extends z.ZodType>(
 ): z.output<Schema> {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
-  const [issue] = result.error.issues;
-  const { keys, message } = issue ? innermost(issue) : { keys: [], message: "not valid" };
-  const { path, at } = blame(files, keys);
-  const subject = keys.length > 0 ? `${keys.map(String).join(".")}: ` : "";
-  throw fileError(code, path, `${subject}${message.replace(/\.$/, "")}.`, at);
+  const { issues } = result.error;
+  const errors = issues.slice(0, shownProblems).map((issue) => {
+    const { keys, message } = innermost(issue);
+    const { path, at } = blame(files, keys);
+    const subject = keys.length > 0 ? `${keys.map(String).join(".")}: ` : "";
+    return fileError(code, path, `${subject}${message.replace(/\.$/, "")}.`, at);
+  });
+  const more = issues.length > shownProblems ? [`And ${issues.length - shownProblems} more.`] : [];
+  const lines = [...errors.map(({ message }) => message), ...more];
+  throw new SwitchboardError(code, lines.join("\n"), { details: errors[0]?.details });
 }
 
 /** Reads a YAML or JSON file that must exist and fit `schema`. Failures name the file, line and cause. */
