@@ -16,7 +16,9 @@ export function parseInput<Schema extends z.ZodType>(
     message: ((issue.code === "invalid_key" && issue.issues[0]?.message) || issue.message).slice(0, 500),
   }));
   const text = problems.map(({ path, message }) => (path ? `${path}: ${message}` : message)).join("; ");
-  const strayed = parsed.error.issues.some(({ code, path }) => code === "unrecognized_keys" && path.length === 0);
+  const strayed = parsed.error.issues.some(
+    ({ code, path }) => code === "unrecognized_keys" && path.length === 0,
+  );
   const known = strayed && schema instanceof z.ZodObject ? Object.keys(schema.shape) : [];
   const hint = known.length > 0 ? `. The fields are: ${known.join(", ")}.` : "";
   throw new SwitchboardError(code, text + hint, { details: { problems } });

@@ -14,11 +14,20 @@ export function mandateTag(uid: string): string {
 }
 
 const selectMandate = prepared((db) =>
-  db.select({ mandate: mandates.mandate }).from(mandates).where(eq(mandates.uid, sql.placeholder("uid"))).prepare(),
+  db
+    .select({ mandate: mandates.mandate })
+    .from(mandates)
+    .where(eq(mandates.uid, sql.placeholder("uid")))
+    .prepare(),
 );
 
 const selectHeld = prepared((db) =>
-  db.select({ mandate: mandates.mandate }).from(mandates).where(eq(mandates.holderUid, sql.placeholder("uid"))).orderBy(mandates.position).prepare(),
+  db
+    .select({ mandate: mandates.mandate })
+    .from(mandates)
+    .where(eq(mandates.holderUid, sql.placeholder("uid")))
+    .orderBy(mandates.position)
+    .prepare(),
 );
 
 export function findMandate({ db }: Reader, uid: string | undefined): StoredMandate | undefined {
@@ -64,7 +73,8 @@ export function lineageOf(reader: Reader, mandate: StoredMandate): StoredMandate
 }
 
 export function heldBy(db: Db, uid: string): StoredMandate[] {
-  return selectHeld(db).all({ uid })
+  return selectHeld(db)
+    .all({ uid })
     .map((row) => row.mandate);
 }
 

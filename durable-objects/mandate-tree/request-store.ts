@@ -51,14 +51,21 @@ const selectBound = prepared((db) =>
   db
     .select({ request: requests.request })
     .from(requests)
-    .where(and(isOpenFor(sql.placeholder("uid")), inArray(requests.binding, [sql.placeholder("binding"), anyArguments])))
+    .where(
+      and(
+        isOpenFor(sql.placeholder("uid")),
+        inArray(requests.binding, [sql.placeholder("binding"), anyArguments]),
+      ),
+    )
     .orderBy(requests.position)
     .prepare(),
 );
 
 /** Open requests for these arguments, or for any. */
 function boundTo({ db }: Reader, uid: string, binding: string): StoredRequest[] {
-  return selectBound(db).all({ uid, binding }).map((row) => row.request);
+  return selectBound(db)
+    .all({ uid, binding })
+    .map((row) => row.request);
 }
 
 export function openRequestsOf(reader: Reader, uid: string): StoredRequest[] {

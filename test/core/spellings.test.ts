@@ -9,8 +9,16 @@ test.each<[OperationName, Fields, Fields]>([
   ["work_wait", { timeout_seconds: 1.5, role: "a", run_id: null }, { timeout_ms: 1500, role_key: "a" }],
   ["mandate_list", { cursor: null }, {}],
   ["harness_publish", { harness_id: "h", harness_version_id: "v" }, { harness_version_id: "v" }],
-  ["harness_set_policy", { category: "tools", config: { denied_tools: ["a"] } }, { category: "tools", deny: ["a"] }],
-  ["harness_set_policy", { category: "files", config: { deny: ["a"] } }, { category: "files", rules: { deny: ["a"] } }],
+  [
+    "harness_set_policy",
+    { category: "tools", config: { denied_tools: ["a"] } },
+    { category: "tools", deny: ["a"] },
+  ],
+  [
+    "harness_set_policy",
+    { category: "files", config: { deny: ["a"] } },
+    { category: "files", rules: { deny: ["a"] } },
+  ],
   [
     "harness_add_workflow_node",
     { type: "human_gate", config: { question: "Ship?" } },

@@ -172,10 +172,14 @@ describe("as time passes", () => {
   });
 });
 
-test("an argument named __proto__ is shown to the person, and makes another call of it", async ({ expect }) => {
+test("an argument named __proto__ is shown to the person, and makes another call of it", async ({
+  expect,
+}) => {
   const { token } = await govern(demo(), gated);
   const ask = async (text: string) => {
-    const call = server.client(token).call("mandate_call", { name: "demo_write", arguments: JSON.parse(text) });
+    const call = server
+      .client(token)
+      .call("mandate_call", { name: "demo_write", arguments: JSON.parse(text) });
     return JSON.stringify((await call.catch((error) => error)).details.request.arguments);
   };
   expect(await ask("{}")).toBe("{}");
@@ -187,7 +191,11 @@ test("an upstream tool called twice with one Idempotency-Key header runs once", 
   const call = async () => {
     const response = await fetch(`${server.url}/mcp`, {
       method: "POST",
-      headers: { authorization: `Bearer ${token}`, "content-type": "application/json", "idempotency-key": "one" },
+      headers: {
+        authorization: `Bearer ${token}`,
+        "content-type": "application/json",
+        "idempotency-key": "one",
+      },
       body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "demo_write" } }),
     });
     return response.json();

@@ -45,14 +45,17 @@ test.for([
   ["/api/operations/harness_create", true, "too_large"],
   ["/mcp", true, "too_large"],
   ["/mcp", false, "invalid_token"],
-] as const)("a client still sending a large body to %s hears the refusal (%#)", async ([path, known, code]) => {
-  const headers = { authorization: `Bearer ${known ? server.token : "swb_forged"}` };
-  const whole = new Blob([new Uint8Array(12 * 1024 * 1024)]);
-  for (const body of [whole, whole, whole, whole.stream(), whole.stream()]) {
-    const response = await fetch(server.url + path, { method: "POST", headers, body, duplex: "half" });
-    expect(await response.json()).toMatchObject({ code });
-  }
-});
+] as const)(
+  "a client still sending a large body to %s hears the refusal (%#)",
+  async ([path, known, code]) => {
+    const headers = { authorization: `Bearer ${known ? server.token : "swb_forged"}` };
+    const whole = new Blob([new Uint8Array(12 * 1024 * 1024)]);
+    for (const body of [whole, whole, whole, whole.stream(), whole.stream()]) {
+      const response = await fetch(server.url + path, { method: "POST", headers, body, duplex: "half" });
+      expect(await response.json()).toMatchObject({ code });
+    }
+  },
+);
 
 test("a second start on the same folder names the process that has it", async () => {
   const { code, json } = await server.cli(["start", "--port", "0", "--json"]);

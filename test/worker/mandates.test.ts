@@ -274,8 +274,15 @@ describe("a mandate stays small enough to be closed", () => {
     const { grant, child } = await newRepo();
     const long = (head: string) => Array.from({ length: 150 }, (_, n) => `${head}${n}${"x".repeat(990)}`);
     const root = await grant({ deny: long("a") });
-    expect((await failureOf(child(root, { deny: long("b") }))).details).toMatchObject({ limit: "policy_bytes" });
-    const asked = root.call("mandate_request", { kind: "grant", reason: "More", lease: "1h", allow: [...long("a"), ...long("b")] });
+    expect((await failureOf(child(root, { deny: long("b") }))).details).toMatchObject({
+      limit: "policy_bytes",
+    });
+    const asked = root.call("mandate_request", {
+      kind: "grant",
+      reason: "More",
+      lease: "1h",
+      allow: [...long("a"), ...long("b")],
+    });
     expect((await failureOf(asked)).details).toMatchObject({ limit: "policy_bytes" });
     const next_steps = Array.from({ length: 50 }, () => "x".repeat(4000));
     const handedOff = root.call("mandate_handoff", { state: "completed", next_steps });
@@ -286,7 +293,8 @@ describe("a mandate stays small enough to be closed", () => {
     const { grant, child } = await newRepo({ settings: { rate_limit: "off" } });
     const root = await grant();
     const { uid: mandate_id } = await child(root);
-    for (let n = 1; n <= limits.lease_events; n++) await root.call("mandate_renew", { mandate_id, lease: `${n}m` });
+    for (let n = 1; n <= limits.lease_events; n++)
+      await root.call("mandate_renew", { mandate_id, lease: `${n}m` });
     const { leaseEvents } = (await root.call("mandate_get", { mandate_id })).mandate;
     expect(leaseEvents).toHaveLength(limits.lease_events);
     expect([0, 1, -1].map((at) => leaseEvents.at(at)?.lease)).toEqual(["1h", "2m", "100m"]);

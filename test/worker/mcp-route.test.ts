@@ -69,9 +69,15 @@ test("a key is shown the tools that it may call, and no others", async () => {
   expect(listed).not.toContain('"name":"mandate_request"');
 });
 
-test.each(["*/*", "application/json"])("a script that accepts %s is answered in plain JSON", async (accept) => {
-  expect(await (await post(list, { accept })).json()).toMatchObject({ id: 1, result: { tools: expect.any(Array) } });
-});
+test.each(["*/*", "application/json"])(
+  "a script that accepts %s is answered in plain JSON",
+  async (accept) => {
+    expect(await (await post(list, { accept })).json()).toMatchObject({
+      id: 1,
+      result: { tools: expect.any(Array) },
+    });
+  },
+);
 
 test("the Idempotency-Key header counts over MCP, and the argument over REST", async () => {
   const node = { type: "task", title: "Once" };

@@ -14,7 +14,7 @@ export async function discardBody(request: Request): Promise<void> {
   const reader = body.getReader();
   const giveUpAt = Date.now() + patienceMs;
   try {
-    for (let bytes = 0; bytes < mostBytes && Date.now() < giveUpAt; ) {
+    for (let bytes = 0; bytes < mostBytes && Date.now() < giveUpAt;) {
       const chunk = await within(silenceMs, reader.read());
       if (chunk.done) return;
       bytes += chunk.value.byteLength;

@@ -44,7 +44,11 @@ async function fromBody(http: Http, name: OperationName): Promise<Record<string,
   return body;
 }
 
-async function serve(http: Http, name: OperationName, readInput: () => Promise<Record<string, unknown>>): Promise<Response> {
+async function serve(
+  http: Http,
+  name: OperationName,
+  readInput: () => Promise<Record<string, unknown>>,
+): Promise<Response> {
   const { access }: Operation = operations[name];
   const context = await openContext(http, { isPublic: access.public });
   const output = await dispatch(context, name, await readInput());

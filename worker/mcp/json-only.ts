@@ -18,5 +18,7 @@ export async function asJsonReply(response: Response): Promise<Response> {
   if (!response.headers.get("content-type")?.includes("text/event-stream")) return response;
   let answer = "";
   createParser({ onEvent: ({ data }) => (answer = data) }).feed(await response.text());
-  return new Response(answer, { headers: { "content-type": "application/json", "cache-control": "no-store" } });
+  return new Response(answer, {
+    headers: { "content-type": "application/json", "cache-control": "no-store" },
+  });
 }

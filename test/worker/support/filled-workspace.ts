@@ -76,6 +76,7 @@ export async function filledWorkspace(text: string) {
     state: "completed",
     kind: "renewal",
     reason: "because",
+    revision: "r",
     mode: "auto",
     type: "task",
     schema: {},
