@@ -38,7 +38,7 @@ export function failureBody(failure: Failure, call: FailedCall = {}): ToolFailur
   const request = approvalRequest.safeParse(attached).data;
   const named = typeof details.mandateId === "string" ? details.mandateId : undefined;
   const mandateId = request?.mandateId ?? named ?? call.mandateId;
-  const toolName = request?.toolName ?? call.toolName;
+  const toolName = request?.kind === "call_budget" ? call.toolName : (request?.toolName ?? call.toolName);
   return {
     ok: false,
     code,

@@ -115,8 +115,10 @@ function decisionStatusOf(request: StoredRequest, now: number): Decision["status
   return request.status === "pending" && !isOpen(request, now) ? "expired" : request.status;
 }
 
-function titleOf({ kind, toolName, mandateId, arguments: { lease } }: StoredRequest): string {
+function titleOf({ kind, toolName, mandateId, arguments: terms }: StoredRequest): string {
+  const { lease, more_calls: more } = terms;
   if (kind === "tool_call") return toolName;
+  if (kind === "call_budget") return `Allow ${mandateId} ${String(more)} more call${more === 1 ? "" : "s"}`;
   return kind === "renewal"
     ? `Renew ${mandateId} for ${String(lease)}`
     : `Grant a new mandate for ${String(lease)}`;

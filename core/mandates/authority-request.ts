@@ -1,3 +1,4 @@
+import type { CallCaps } from "../brakes/call-caps.ts";
 import { SwitchboardError } from "../contract/errors/index.ts";
 import type { ArgsOf } from "../contract/operations/index.ts";
 import { digestJson } from "../digest.ts";
@@ -46,6 +47,8 @@ export function askGrant(draft: MandateDraft, reason: string): Ask {
     allow: draft.allowedTools.length > 0 ? draft.allowedTools : ["*"],
     deny: draft.deniedTools,
     gates: draft.approvalGates,
+    ...(draft.maxCalls && { max_calls: draft.maxCalls }),
+    ...(draft.maxCallsPerMinute && { max_calls_per_minute: draft.maxCallsPerMinute }),
   };
   return toAsk("grant", { ...terms, reason }, terms);
 }
@@ -63,6 +66,7 @@ export function draftRequestedGrant(
   mandateUid: string,
   asker: StoredMandate,
   input: AuthorityRequest,
+  caps: CallCaps,
 ): MandateDraft {
   const { repo, checkout, repoPath, worktreePath, branch, agentRole } = asker;
   const task = input.task ?? asker.task;
@@ -78,6 +82,7 @@ export function draftRequestedGrant(
     branch,
     agentRole,
     ...buildPolicy(input.profiles ?? asker.profiles, input),
+    ...caps,
     lease: input.lease,
     authoritySource: { type: "manual", ref: `requested by ${asker.id}` },
   };

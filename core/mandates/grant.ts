@@ -1,3 +1,4 @@
+import { capsOf } from "../brakes/call-caps.ts";
 import { enforceLimit } from "../contract/enforce-limit.ts";
 import { type ErrorCode, SwitchboardError } from "../contract/errors/index.ts";
 import type { ArgsOf } from "../contract/operations/index.ts";
@@ -42,6 +43,7 @@ export function draftRoot(mandateUid: string, input: ArgsOf<"mandate_create">): 
     ...(input.child_branches?.length && { childBranches: input.child_branches }),
     agentRole: input.agent_role,
     ...buildPolicy(input.profiles, input),
+    ...capsOf(input),
     lease: input.lease,
     ...(input.actor && { createdBy: input.actor }),
     authoritySource: input.source,
@@ -99,6 +101,7 @@ export function draftChild(
     ...placeChild(parent, input),
     agentRole: input.agent_role ?? parent.agentRole,
     ...narrowPolicy(parent, input.profiles ?? parent.profiles, input),
+    ...capsOf(input),
     lease: input.lease,
     ...(input.actor && { createdBy: input.actor }),
     authoritySource: { type: "parent", ref: parent.id },

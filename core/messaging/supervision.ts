@@ -29,6 +29,7 @@ interface SinceReviewBegan {
   mode: SupervisionMode;
   senderActive: boolean;
   contractChanged: boolean;
+  frozen?: boolean;
 }
 
 /** A verdict counts only under the terms that it was asked for; otherwise a person decides. */
@@ -36,7 +37,8 @@ export function verdictInForce(given: ReviewVerdict, now: SinceReviewBegan): Rev
   const change =
     (now.mode !== "llm" && `the mode is now ${now.mode}`) ||
     (!now.senderActive && "the sender has been revoked") ||
-    (now.contractChanged && "the conversation's contract has changed");
+    (now.contractChanged && "the conversation's contract has changed") ||
+    (now.frozen && given.verdict === "approve" && "the workspace is frozen");
   if (!change || given.verdict === "escalate") return given;
   return {
     verdict: "escalate",

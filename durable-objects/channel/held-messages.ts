@@ -83,6 +83,7 @@ export function decideMessage(tx: Tx, row: MessageRow, answer: Answer): Decision
 export interface VerdictTerms {
   mode: SupervisionMode;
   senderActive: boolean;
+  frozen: boolean;
 }
 
 /** A verdict that comes after a person's answer, or after the deadline, changes nothing. */
@@ -90,12 +91,12 @@ export function applyVerdict(
   tx: Tx,
   n: number,
   given: ReviewVerdict,
-  { mode, senderActive }: VerdictTerms,
+  { mode, ...since }: VerdictTerms,
 ): { applied: boolean; status: Message["status"] } {
   const row = requireMessage(tx, n);
   if (!inReview(row)) return { applied: false, status: row.status };
   const contractChanged = requireThread(tx, row.conversation).contract !== row.governedBy;
-  const review = verdictInForce(given, { mode: modeIn(tx, mode), senderActive, contractChanged });
+  const review = verdictInForce(given, { mode: modeIn(tx, mode), ...since, contractChanged });
   if (review.verdict === "escalate") hold(tx, row, "escalated", review);
   else {
     const verdict = review.verdict === "approve" ? "approve" : "deny";

@@ -70,6 +70,7 @@ export abstract class KernelObject extends SocketObject {
         replayed = !!replay;
         if (replay) return replay.value;
         if (now > (call.validUntil ?? Infinity)) throw new SwitchboardError("snapshot_stale");
+        if (call.refusal) throw SwitchboardError.from(call.refusal);
         const value = run(tx);
         if (call.idempotency && !(value instanceof SwitchboardError))
           storeReplay(tx, call.idempotency, value);

@@ -1,5 +1,6 @@
 import type { DrizzleSqliteDODatabase } from "drizzle-orm/durable-sqlite";
 import type { ChainHead, EventDraft } from "../../core/audit/chain.ts";
+import type { Failure } from "../../core/contract/errors/index.ts";
 import type { Actor } from "../../core/contract/records/common.ts";
 import type { Env } from "./env.ts";
 
@@ -17,6 +18,8 @@ export interface Call {
   idempotency?: Idempotency;
   /** When the settings and credential status that the Worker read stop being good. */
   validUntil?: number;
+  /** What the Worker read forbids the command. A repeat of one that took effect is still answered. */
+  refusal?: Failure;
 }
 
 /** Something that leaves the object through its outbox: at least once, and in any order. */

@@ -1,39 +1,20 @@
 import { eq } from "drizzle-orm";
+import { withheldError } from "../../core/brakes/tool-change.ts";
 import { enforceLimit } from "../../core/contract/enforce-limit.ts";
-import { type Failure, SwitchboardError, hasCode } from "../../core/contract/errors/index.ts";
+import { SwitchboardError, hasCode } from "../../core/contract/errors/index.ts";
 import type { CallEnd, LogEntry } from "../../core/contract/records/log-entry.ts";
-import type { Gate } from "../../core/contract/records/mandate.ts";
 import { approvalRequired } from "../../core/mandates/approval-errors.ts";
 import { type Ask, type StoredRequest, use, viewRequest } from "../../core/mandates/approval.ts";
-import { isInterpreter } from "../../core/mandates/command-call.ts";
-import { type StoredMandate, findLapse } from "../../core/mandates/status.ts";
-import { type Restrictions, judgeCall } from "../../core/mandates/tool-access.ts";
+import type { StoredMandate } from "../../core/mandates/status.ts";
 import type { Tx } from "../kernel/transaction.ts";
 import { addRequest } from "./approvals.ts";
+import { type Admission, assess } from "./assess.ts";
+import { refuseAtCap } from "./call-budget.ts";
+import { countCall } from "./call-counts.ts";
 import { lineageOf, loadMandate } from "./mandate-store.ts";
 import { findCovering, findLastAsked, updateRequest } from "./request-store.ts";
 import { localCalls } from "./tables.ts";
-
-/** A call, with all that the Worker read from the snapshot for it. */
-export interface Admission {
-  mandateUid: string;
-  /** What the audit keeps: redacted, and capped in size. */
-  entry: Partial<LogEntry> & { action: "tool_call" | "command_run"; toolName: string; argumentsHash: string };
-  /** The names that patterns are tried against. */
-  names: string[];
-  arguments: Record<string, unknown>;
-  /** Whole and redacted, for a person to see. Empty when `shownBytes` is past what may be asked about. */
-  shown: Record<string, unknown>;
-  shownBytes: number;
-  guardrails: Restrictions[];
-  profileRevision: string;
-  approvalTtlMs: number;
-  isLocal: boolean;
-  /** The caller has refused the call; only a lapsed mandate is a better reason. */
-  refusal?: Failure;
-  /** Why the call could not be made even if permitted. No person is asked about such a call. */
-  obstacle?: Failure;
-}
+import { askToAccept } from "./tool-changes.ts";
 
 export interface Admitted {
   callId: string;
@@ -42,10 +23,7 @@ export interface Admitted {
 
 type Outcome = { error?: SwitchboardError; request?: StoredRequest };
 
-function passGate(tx: Tx, mandate: StoredMandate, admission: Admission, gate: Gate): Outcome {
-  const { entry, shown, profileRevision } = admission;
-  const { toolName, argumentsHash } = entry;
-  const ask: Ask = { kind: "tool_call", toolName, arguments: shown, argumentsHash, profileRevision, gate };
+function passGate(tx: Tx, mandate: StoredMandate, admission: Admission, ask: Ask): Outcome {
   const covering = findCovering(tx, mandate.mandateUid, ask);
   if (covering?.status === "approved") {
     const used = use(covering, tx.now);
@@ -65,28 +43,19 @@ function passGate(tx: Tx, mandate: StoredMandate, admission: Admission, gate: Ga
   }
 }
 
-function denied(mandate: StoredMandate, toolName: string, reason: string): SwitchboardError {
-  return new SwitchboardError("denied", `The mandate ${mandate.id} does not permit ${toolName}: ${reason}.`, {
-    nextActions: [
-      "Do not work around this. If the task needs it, ask a person with the tool mandate_request.",
-    ],
-    details: { mandateId: mandate.id },
-  });
-}
-
 function check(tx: Tx, mandate: StoredMandate, admission: Admission): Outcome {
-  const { entry, guardrails, refusal, obstacle } = admission;
-  const policies = lineageOf(tx, mandate);
-  const lapse = findLapse(policies, tx.now);
-  if (lapse) return { error: lapse };
-  if (refusal) return { error: SwitchboardError.from(refusal) };
-  if (entry.command !== undefined && isInterpreter(entry.command)) {
-    return { error: denied(mandate, entry.toolName, "a shell or interpreter is never run") };
+  const lineage = lineageOf(tx, mandate);
+  const found = assess(tx, mandate, lineage, admission);
+  if (found.stop === "refused") return { error: found.error };
+  if (found.stop === "cap")
+    return { error: refuseAtCap(tx, found.owner, found.reached, admission.approvalTtlMs) };
+  if (found.stop === "pin") {
+    const decision = found.pin && askToAccept(tx, lineage[0] ?? mandate, found.pin);
+    return { error: withheldError(admission.entry.toolName, !found.pin?.accepted, decision) };
   }
-  const verdict = judgeCall({ policies, guardrails }, admission.names, admission.arguments);
-  if (verdict.outcome === "denied") return { error: denied(mandate, entry.toolName, verdict.reason) };
-  if (obstacle) return { error: SwitchboardError.from(obstacle) };
-  return verdict.outcome === "gated" ? passGate(tx, mandate, admission, verdict.gate) : {};
+  const outcome = found.stop === "gate" ? passGate(tx, mandate, admission, found.ask) : {};
+  if (!outcome.error) countCall(tx, lineage);
+  return outcome;
 }
 
 /** Decides on a call, uses up its approval and audits the answer, all in one transaction. */

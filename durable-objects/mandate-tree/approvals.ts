@@ -1,3 +1,4 @@
+import { tightestCaps } from "../../core/brakes/call-caps.ts";
 import { formatId, parseId, spellId } from "../../core/contract/ids.ts";
 import type { Decision } from "../../core/contract/records/decision.ts";
 import type { ApprovalRequest } from "../../core/contract/records/mandate.ts";
@@ -21,8 +22,9 @@ import {
 import type { MandateDraft } from "../../core/mandates/grant.ts";
 import { closedError } from "../../core/mandates/status.ts";
 import type { Tx } from "../kernel/transaction.ts";
+import { allowMoreCalls } from "./call-counts.ts";
 import { createMandate, renewMandate } from "./lifecycle.ts";
-import { loadMandate } from "./mandate-store.ts";
+import { lineageOf, loadMandate } from "./mandate-store.ts";
 import { findCovering, findRequest, insertRequest, loadRequest, updateRequest } from "./request-store.ts";
 
 /** An id in this tree, with a random last part. */
@@ -55,7 +57,9 @@ export function requestAuthority(
   const asker = loadMandate(tx, tx.actor, uid);
   if (asker.handoffState !== "open") throw closedError(asker);
   if (input.kind === "renewal") refuseRenewalWithPolicy(input);
-  const draft = input.kind === "grant" ? draftRequestedGrant(newId(tx, "m", 8), asker, input) : undefined;
+  const caps = tightestCaps(lineageOf(tx, asker));
+  const draft =
+    input.kind === "grant" ? draftRequestedGrant(newId(tx, "m", 8), asker, input, caps) : undefined;
   const ask = draft ? askGrant(draft, input.reason) : askRenewal(input.lease, input.reason);
   return viewRequest(findCovering(tx, uid, ask) ?? addRequest(tx, asker, ask, tx.now + ttlMs, draft), tx.now);
 }
@@ -73,6 +77,8 @@ export function decideRequest(tx: Tx, id: string, answer: Answer): Decision {
   if (approved && draft) decided.grantedMandateUid = draft.mandateUid;
   updateRequest(tx, decided, approved ? "approval.approved" : "approval.denied");
   if (approved && draft) createMandate(tx, draft);
+  if (approved && request.kind === "call_budget")
+    allowMoreCalls(tx, loadMandate(tx, tx.actor, request.mandateUid));
   if (approved && request.kind === "renewal") {
     renewMandate(tx, request.mandateUid, { lease: String(request.arguments.lease), actor: tx.actor.name });
   }

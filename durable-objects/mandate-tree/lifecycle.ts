@@ -1,3 +1,4 @@
+import { isCapped, refuseWiderCaps } from "../../core/brakes/call-caps.ts";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { Mandate, MissingSecretRef } from "../../core/contract/records/mandate.ts";
 import { withdraw } from "../../core/mandates/approval.ts";
@@ -16,11 +17,13 @@ import {
   updateMandate,
 } from "./mandate-store.ts";
 import { openRequestsOf, updateRequest } from "./request-store.ts";
+import { withdrawToolChanges } from "./tool-changes.ts";
 
 const isOpen = (mandate: StoredMandate): boolean => mandate.handoffState === "open";
 
 export function createMandate(tx: Tx, draft: MandateDraft): Mandate {
   const mandate = grant(draft, tx.actor, tx.now);
+  if (isCapped(mandate)) refuseWiderCaps(lineageOf(tx, mandate).slice(0, -1), mandate);
   insertMandate(tx, mandate);
   return viewMandate(mandate, tx.now);
 }
@@ -80,6 +83,7 @@ function close(tx: Tx, closed: StoredMandate, type: string): void {
     nextSteps: closed.handoffNextSteps,
     artifacts: closed.handoffArtifacts,
   });
+  if (!closed.parentMandateUid) withdrawToolChanges(tx, closed.mandateUid);
   for (const request of openRequestsOf(tx, closed.mandateUid)) {
     updateRequest(tx, withdraw(request, tx.actor, "Its mandate was closed.", tx.now), "approval.withdrawn");
   }

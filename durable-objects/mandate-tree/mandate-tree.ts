@@ -1,4 +1,5 @@
 import type { Result } from "../../core/contract/errors/index.ts";
+import type { Explanation } from "../../core/contract/records/brakes.ts";
 import type { Actor } from "../../core/contract/records/common.ts";
 import type { Decision } from "../../core/contract/records/decision.ts";
 import type { CallEnd } from "../../core/contract/records/log-entry.ts";
@@ -15,12 +16,16 @@ import type { Env } from "../kernel/env.ts";
 import { KernelObject } from "../kernel/kernel-object.ts";
 import { findReplay, storeReplay } from "../kernel/replays.ts";
 import type { Call, Idempotency } from "../kernel/transaction.ts";
-import { type Admission, type Admitted, admit, recordEnd, recordLocalEnd } from "./admission.ts";
+import { type Admitted, admit, recordEnd, recordLocalEnd } from "./admission.ts";
 import { decideRequest, proposeMandate, requestAuthority, withdrawRequest } from "./approvals.ts";
+import type { Admission } from "./assess.ts";
+import { explainCall, knownToolNames } from "./explain.ts";
 import { indexMandate, indexRequest } from "./indexes.ts";
 import { createMandate, delegateMandate, handOffMandate, renewMandate, revokeMandate } from "./lifecycle.ts";
 import { loadMandate, mandateExpiry } from "./mandate-store.ts";
-import { loadRequest, requestExpiry } from "./request-store.ts";
+import { type Comparison, type Listing, compareListing, pinBaseline } from "./pin-tools.ts";
+import { loadAwaitedRequest, requestExpiry } from "./request-store.ts";
+import { decideToolChange, toolChangeExpiry } from "./tool-changes.ts";
 import { Cancellations } from "./upstream-cancellations.ts";
 import {
   listUpstreamHealth,
@@ -50,7 +55,7 @@ export class MandateTree extends KernelObject {
     super(state, env, {
       migrations,
       deliveries: [indexMandate, indexRequest, indexDecision],
-      timers: [mandateExpiry, requestExpiry],
+      timers: [mandateExpiry, requestExpiry, toolChangeExpiry],
     });
   }
 
@@ -119,6 +124,26 @@ export class MandateTree extends KernelObject {
     return this.command(call, (tx) => recordLocalEnd(tx, callId, end));
   }
 
+  explain(caller: Actor, admission: Admission): Promise<Result<Explanation>> {
+    return this.query((reader) => explainCall(reader, caller, admission));
+  }
+
+  knownToolNames(caller: Actor, uid: string, profile: string): Promise<Result<string[]>> {
+    return this.query((reader) => knownToolNames(reader, caller, uid, profile));
+  }
+
+  pinTools(actor: Actor, rootUid: string, listing: Listing): Promise<Result<boolean>> {
+    return this.command({ actor }, (tx) => pinBaseline(tx, loadMandate(tx, actor, rootUid), listing));
+  }
+
+  compareTools(call: Call, uid: string, listing: Listing): Promise<Result<Comparison>> {
+    return this.command(call, (tx) => compareListing(tx, uid, listing));
+  }
+
+  decideToolChange(call: Call, id: string, answer: Omit<Answer, "scope">): Promise<Result<Decision>> {
+    return this.command(call, (tx) => decideToolChange(tx, id, answer));
+  }
+
   hasReplay(idempotency: Idempotency): Promise<Result<boolean>> {
     return this.query((reader) => findReplay(reader, idempotency) !== undefined);
   }
@@ -140,7 +165,7 @@ export class MandateTree extends KernelObject {
     id: string,
   ): Promise<Result<{ request: ApprovalRequest; draft: MandateDraft | null }>> {
     return this.query((reader) => {
-      const { request, draft } = loadRequest(reader, caller, id);
+      const { request, draft } = loadAwaitedRequest(reader, caller, id);
       return { request: viewRequest(request, reader.now), draft };
     });
   }

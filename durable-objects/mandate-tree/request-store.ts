@@ -35,6 +35,14 @@ export function loadRequest(reader: Reader, caller: Actor, id: string): Row {
   );
 }
 
+/** A mandate may also read, though not withdraw, an ancestor's request for more calls: it waits for that too. */
+export function loadAwaitedRequest(reader: Reader, caller: Actor, id: string): Row {
+  const row = findRequest(reader, id);
+  const isShared = row?.request.kind === "call_budget" && caller.kind === "mandate";
+  if (isShared && findMandate(reader, caller.id)?.delegationUids?.includes(row.mandateUid)) return row;
+  return loadRequest(reader, caller, id);
+}
+
 export function requestsWhere({ db }: Reader, condition?: SQL): StoredRequest[] {
   const rows = db.select({ request: requests.request }).from(requests).where(condition);
   return rows

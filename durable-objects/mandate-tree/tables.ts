@@ -1,4 +1,7 @@
-import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { CallCount } from "../../core/brakes/call-caps.ts";
+import type { Sighting } from "../../core/brakes/tool-change.ts";
+import type { Decision } from "../../core/contract/records/decision.ts";
 import type { UpstreamHealth } from "../../core/contract/records/tool.ts";
 import type { StoredRequest } from "../../core/mandates/approval.ts";
 import type { MandateDraft } from "../../core/mandates/grant.ts";
@@ -53,3 +56,39 @@ export const upstreams = sqliteTable("upstreams", {
   catalogue: text(),
   health: text({ mode: "json" }).$type<UpstreamHealth>(),
 });
+
+/** Only for mandates that have a call cap. */
+export const callCounts = sqliteTable("call_counts", {
+  mandateUid: text().primaryKey(),
+  count: text({ mode: "json" }).$type<CallCount>().notNull(),
+});
+
+/** Each tool as a root mandate was granted it, or as a person has accepted it since. */
+export const toolPins = sqliteTable(
+  "tool_pins",
+  {
+    rootUid: text().notNull(),
+    profile: text().notNull(),
+    name: text().notNull(),
+    /** Apart from `accepted`, so that admitting a call parses no definition. */
+    acceptedDigest: text(),
+    /** What the upstream listed last, if that differs. The tool is withheld meanwhile. */
+    offered: text({ mode: "json" }).$type<Sighting>(),
+    decisionId: text(),
+    accepted: text({ mode: "json" }).$type<Sighting>(),
+  },
+  (table) => [primaryKey({ columns: [table.rootUid, table.profile, table.name] })],
+);
+
+export const toolChanges = sqliteTable(
+  "tool_changes",
+  {
+    id: text().primaryKey(),
+    rootUid: text().notNull(),
+    profile: text().notNull(),
+    name: text().notNull(),
+    isPending: integer({ mode: "boolean" }).notNull(),
+    decision: text({ mode: "json" }).$type<Decision>().notNull(),
+  },
+  (table) => [index("tool_changes_pending").on(table.rootUid, table.isPending)],
+);

@@ -1,4 +1,5 @@
 import { eq } from "drizzle-orm";
+import type { CallUsage, WithheldTool } from "../../core/contract/records/brakes.ts";
 import type { Actor } from "../../core/contract/records/common.ts";
 import type { ApprovalRequest, Mandate } from "../../core/contract/records/mandate.ts";
 import { viewRequest } from "../../core/mandates/approval.ts";
@@ -6,18 +7,26 @@ import { pickMandate } from "../../core/mandates/pick-mandate.ts";
 import { findLapse, viewMandate } from "../../core/mandates/status.ts";
 import type { Rules } from "../../core/mandates/tool-access.ts";
 import type { Reader } from "../kernel/transaction.ts";
+import { usageAlong } from "./call-counts.ts";
 import { findMandate, lineageOf, loadMandate, mandateNotFound, reaches, subtreeOf } from "./mandate-store.ts";
+import { withheldFrom } from "./pin-store.ts";
 import { openRequestsOf, requestsWhere, widenedApprovalsOf } from "./request-store.ts";
 import { mandates } from "./tables.ts";
 
 export interface MandateView {
   mandate: Mandate;
   openRequests: ApprovalRequest[];
+  brakes: { call_usage: CallUsage[]; withheld_tools: WithheldTool[] };
 }
 
 export function describeMandate(reader: Reader, caller: Actor, uid: string): MandateView {
+  const mandate = loadMandate(reader, caller, uid);
   return {
-    mandate: viewMandate(loadMandate(reader, caller, uid), reader.now),
+    mandate: viewMandate(mandate, reader.now),
+    brakes: {
+      call_usage: usageAlong(reader, lineageOf(reader, mandate)),
+      withheld_tools: withheldFrom(reader, mandate),
+    },
     openRequests: openRequestsOf(reader, uid).map((request) => viewRequest(request, reader.now)),
   };
 }
@@ -69,6 +78,7 @@ export interface Standing {
   policies: Rules["policies"];
   /** Gates that a person has opened for a whole tool. */
   waivers: Pick<ApprovalRequest, "toolName" | "profileRevision" | "approvalGatePattern">[];
+  withheld: WithheldTool[];
 }
 
 /** Fails unless the mandate and all its ancestors are active. */
@@ -84,6 +94,7 @@ export function describeStanding(reader: Reader, caller: Actor, uid: string): St
       deniedTools,
       approvalGates,
     })),
+    withheld: withheldFrom(reader, mandate),
     waivers: widenedApprovalsOf(reader, uid).map(({ toolName, profileRevision, approvalGatePattern }) => ({
       toolName,
       profileRevision,

@@ -5,7 +5,7 @@ import { resourceUrl } from "../connection/resource-url.ts";
 import type { Context } from "../context.ts";
 import { oneLine } from "../output/harmless.ts";
 
-const requestKinds = new Set(["tool_call", "renewal", "grant"]);
+const requestKinds = new Set(["tool_call", "renewal", "grant", "call_budget"]);
 
 export function approveCommand(
   context: Context,

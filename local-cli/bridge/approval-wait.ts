@@ -22,12 +22,12 @@ export async function isApprovedBy(
 ): Promise<boolean> {
   for (let left = until - Date.now(); left > 0; left = until - Date.now()) {
     try {
-      const { request } = await client().call(
+      const { request, frozen } = await client().call(
         "mandate_wait",
         { request_id: requestId, timeout_ms: left },
         { signal },
       );
-      if (request.runtimeStatus !== "pending") return true;
+      if (request.runtimeStatus !== "pending" && !frozen) return true;
     } catch (error) {
       if (!isPassing(error)) throw error;
       await sleep(reconnectMs, undefined, { signal });

@@ -60,7 +60,7 @@ export class BoundMandate {
   /** A lapsed mandate keeps Switchboard's own tools, to learn why and to ask for more time. */
   async listTools(): Promise<Tool[]> {
     const local = this.terms.reread().then(
-      (terms) => this.upstreams.list(terms),
+      (terms) => this.upstreams.list(this.client(), terms),
       (error: unknown) => (isLapse(error) ? [] : Promise.reject(error)),
     );
     const [stdio, remote] = await Promise.all([local, this.remote.list()]);

@@ -48,7 +48,7 @@ export async function mandateTools(bound: BoundMandate, request: ToolRequest): P
   }
   const [pages, local] = await Promise.all([
     allPages((page) => bound.client().call("mandate_tools", { mandate_id, ...page })),
-    bound.terms.of(mandate_id).then((terms) => bound.upstreams.list(terms)),
+    bound.terms.of(mandate_id).then((terms) => bound.upstreams.list(bound.client(), terms)),
   ]);
   const found = searchTools([...local.map(asUpstreamTool), ...pages.flatMap((page) => page.items)], query);
   const end = Number(cursor) + limit;

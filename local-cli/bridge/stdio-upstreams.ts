@@ -1,9 +1,12 @@
 import type { Tool } from "@modelcontextprotocol/server";
+import { withoutWithheld } from "../../core/brakes/tool-definition.ts";
+import type { Client } from "../../core/contract/client.ts";
 import type { Terms } from "../../core/contract/records/terms.ts";
 import type { UpstreamStatus } from "../../core/contract/records/tool.ts";
 import { type ListedTool, nameTools, permittedTools } from "../../core/gateway/listed-tools.ts";
 import { missingSecretError } from "../../core/mandates/missing-secret-error.ts";
 import { harmless } from "../output/harmless.ts";
+import { compareTools } from "../upstreams/compare-tools.ts";
 import type { Keyholder } from "../upstreams/keyholder.ts";
 import { StdioUpstream } from "../upstreams/upstream.ts";
 
@@ -38,13 +41,14 @@ export class StdioUpstreams {
     this.#setting = setting;
   }
 
-  async list(terms: Terms): Promise<ListedTool[]> {
+  async list(client: Client, terms: Terms): Promise<ListedTool[]> {
     const lists = terms.profiles.filter(isStdio).map(async (profile) => {
       const upstream = this.#open(profile);
       const tools = await upstream.currentTools(
         patienceMs[upstream.status.status === "failing" ? "failing" : "usual"],
       );
-      return permittedTools(terms, profile, this.#byName(tools, profile, terms));
+      const withheld = await compareTools(client, terms, profile, tools);
+      return withoutWithheld(permittedTools(terms, profile, this.#byName(tools, profile, terms)), withheld);
     });
     return (await Promise.all(lists)).flat();
   }
@@ -61,6 +65,13 @@ export class StdioUpstreams {
     if (!look()) await upstream.refresh();
     const tool = look();
     return tool && { upstream, tool };
+  }
+
+  /** Has an upstream list its tools again, and shows them to the tree. */
+  async compareAfresh(client: Client, terms: Terms, profile: TermsProfile): Promise<void> {
+    const upstream = this.#open(profile);
+    await upstream.refresh();
+    await compareTools(client, terms, profile, upstream.tools ?? []);
   }
 
   statusOf(profileName: string): UpstreamStatus | undefined {

@@ -1,4 +1,5 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
+import { toolDigest } from "../../core/brakes/tool-definition.ts";
 import { hasCode, SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { LocalCall } from "../../core/contract/operations/calls.ts";
 import type { Terms } from "../../core/contract/records/terms.ts";
@@ -28,8 +29,8 @@ export async function callUpstream(
   try {
     return await route(bound, target, request);
   } catch (error) {
-    if (!hasCode(error, "profile_changed")) throw error;
-    // Nothing was sent, so the call can go to the profile as it is now.
+    if (!hasCode(error, "profile_changed", "tool_list_needed")) throw error;
+    // Nothing was sent, so the call can go to the profile and the tool as they are now.
     await bound.terms.reread();
     return route(bound, target, request);
   }
@@ -62,8 +63,17 @@ async function route(bound: BoundMandate, target: Target, request: ToolRequest):
     // Starting an upstream can take long enough for a person to switch branches.
     const moved = checkoutError(mandate, bound.place);
     if (moved) return refuseWith(moved, profile);
-    const call = { ...describe(target, profile), upstream_name: found.tool.name };
-    return callStdio({ client, mandateUid, upstream: found.upstream, call, idempotencyKey }, request);
+    const call = {
+      ...describe(target, profile),
+      upstream_name: found.tool.name,
+      tool_digest: toolDigest(found.tool),
+    };
+    return callStdio({ client, mandateUid, upstream: found.upstream, call, idempotencyKey }, request).catch(
+      async (error: unknown) => {
+        if (hasCode(error, "tool_list_needed")) await bound.upstreams.compareAfresh(client(), terms, profile);
+        throw error;
+      },
+    );
   }
   if (profiles.length > 0 && profiles.every(isStdio)) {
     const message = `No profile of the mandate ${mandate.id} has a tool named ${name}.`;

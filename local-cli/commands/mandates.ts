@@ -75,6 +75,13 @@ function registerReading(mandate: Command): void {
     .option("--verbose", "show each policy in full")
     // Harnesses poll this, so it is part of the entry and costs no further file.
     .action(action(async () => statusCommand));
+  mandate
+    .command("explain")
+    .argument(...id)
+    .argument("<tool>", "a tool's listed name, or run:COMMAND")
+    .description("say what a call would meet, and by which rule, without making it")
+    .option("--args <json>", `the call's arguments; for a command, '{"args": ["run", "view"]}'`, "{}")
+    .action(action(async () => (await import("../brakes/explain.ts")).explainCommand));
   const reading = (name: string, description: string): Command =>
     mandate
       .command(name)
@@ -135,5 +142,8 @@ function withPolicy(command: Command): Command {
     .option("--require-approval-risk <risk>", "low, medium, high or critical; one for each gate", collect)
     .option("--require-approval-labels <labels>", "a comma list; one for each gate", collect)
     .option("--require-approval-label <label>", "a label for every gate", collect)
+    .optionsGroup("Call caps (for the mandate and its descendants together):")
+    .option("--max-calls <count>", "ask a person after this many tool calls and runs")
+    .option("--max-calls-per-minute <count>", "refuse calls past this many in any 60 s")
     .optionsGroup("Options:");
 }

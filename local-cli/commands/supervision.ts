@@ -27,6 +27,16 @@ export function registerSupervisionCommands(program: Command): void {
     .option("--reason <text>", "a note for the record")
     .action(action(async () => (await import("../approvals/decide.ts")).withdrawCommand));
   program
+    .command("freeze")
+    .description("emergency stop: halt every tool call, local run, message delivery and claim")
+    .option("--reason <text>", "why; agents are told this")
+    .option("--status", "only say whether the workspace is frozen")
+    .action(action(async () => (await import("../brakes/freeze.ts")).freezeCommand));
+  program
+    .command("unfreeze")
+    .description("lift the freeze")
+    .action(action(async () => (await import("../brakes/freeze.ts")).unfreezeCommand));
+  program
     .command("approvals")
     .description("list the requests that mandates have made")
     .option("--mandate <id>", "only this mandate's")

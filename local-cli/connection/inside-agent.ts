@@ -4,8 +4,8 @@ import type { Operation } from "../../core/contract/operation.ts";
 /** `run` and `work` set this in their child, to the name that the audit should show. */
 export const agentVariable = "SWITCHBOARD_AGENT";
 
-/** Setting a repo up is an agent's everyday work, although it takes `admin`. */
-const setupOperations = new Set(["secret_set", "secret_remove", "profile_remove"]);
+/** Setting a repo up is an agent's everyday work, although it takes `admin`. And nobody is kept from the brake. */
+const openToAgents = new Set(["secret_set", "secret_remove", "profile_remove", "freeze_set"]);
 
 /** The agent in whose process this command runs, if any. */
 export function enclosingAgent(env: NodeJS.ProcessEnv = process.env): string | undefined {
@@ -22,7 +22,7 @@ export async function refusePersonsWork(name: string, agent: string): Promise<vo
   if (name.startsWith("mandate_")) return;
   const { findOperationName, operations } = await import("../../core/contract/operations/index.ts");
   const known = findOperationName(name);
-  if (!known || setupOperations.has(known)) return;
+  if (!known || openToAgents.has(known)) return;
   const { readOnly, access }: Operation = operations[known];
   if (readOnly || !access.key?.every((scope) => scope === "decide" || scope === "admin")) return;
   throw new SwitchboardError(

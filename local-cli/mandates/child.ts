@@ -1,6 +1,7 @@
 import { hasCode, SwitchboardError } from "../../core/contract/errors/index.ts";
 import { shellLine } from "../../core/shell-words.ts";
 import type { Output } from "../action.ts";
+import { capsFromFlags } from "../brakes/cap-flags.ts";
 import { loadConfig } from "../config/load-config.ts";
 import type { Context } from "../context.ts";
 import { failingAs } from "../failing-as.ts";
@@ -19,7 +20,7 @@ interface ChildOptions extends PolicyFlags {
 }
 
 export async function childCommand(context: Context, task: string, options: ChildOptions): Promise<Output> {
-  const policy = policyFromFlags(options);
+  const policy = { ...policyFromFlags(options), ...capsFromFlags(options) };
   const binding = bindTo(context.place(), options.branch, "child_mandate");
   const { mandate } = await context
     .client()

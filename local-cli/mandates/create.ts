@@ -1,5 +1,6 @@
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { Output } from "../action.ts";
+import { capsFromFlags } from "../brakes/cap-flags.ts";
 import type { Context } from "../context.ts";
 import { failingAs } from "../failing-as.ts";
 import type { MandateSource } from "../presets/mandate-source.ts";
@@ -28,6 +29,7 @@ export async function createCommand(
 ): Promise<Output> {
   const base = await readSource(context, options);
   const flags = policyFromFlags(options);
+  const caps = capsFromFlags(options);
   const task = typedTask ?? base?.task;
   const agent = options.agent ?? base?.agent;
   const profiles = base?.profiles ?? options.profiles;
@@ -53,6 +55,7 @@ export async function createCommand(
       allow: [...(base?.allow ?? []), ...flags.allow],
       deny: [...(base?.deny ?? []), ...flags.deny],
       gates: [...(base?.gates ?? []), ...flags.gates],
+      ...caps,
       child_branches: options.childBranches,
       actor: options.actor,
       source: base?.source,

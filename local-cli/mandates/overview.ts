@@ -1,4 +1,5 @@
 import type { Output } from "../action.ts";
+import { describeFreeze } from "../brakes/freeze.ts";
 import type { Context } from "../context.ts";
 import { unlessForbidden } from "../failing-as.ts";
 import { counted, fields, paragraphs, section } from "../output/layout.ts";
@@ -11,17 +12,21 @@ import { mandateTree } from "./show.ts";
 export async function overviewCommand(context: Context): Promise<Output> {
   const { repo, repoPath, worktreePath, branch, checkout, git } = context.place();
   const { url } = context.connection();
-  const [{ mandates, readiness }, profiles, decisions] = await Promise.all([
+  const [{ mandates, readiness }, profiles, decisions, { freeze }] = await Promise.all([
     readStatus(context, { status: "active" }),
     compareProfiles(context).catch(unlessForbidden),
     context.client().call("decision_list", { limit: 1 }).catch(unlessForbidden),
+    context.client().call("freeze_get", {}),
   ]);
 
   // Mandates in other worktrees are other agents' work, and nothing for this one to fix.
   const mine = mandates.filter((mandate) => mandate.checkout === checkout);
   const byName = new Map(Object.entries(readiness.mandates));
   const found = mine.flatMap(({ id, mandateUid }) => byName.get(mandateUid) ?? byName.get(id) ?? []);
-  const blockers = [...new Set(found.flatMap((it) => it.blockers))];
+  const blockers = [
+    ...(freeze ? [describeFreeze(freeze)] : []),
+    ...new Set(found.flatMap((it) => it.blockers)),
+  ];
   const nextActions = [
     ...new Set([
       ...(decisions?.pending ? ["switchboard decisions"] : []),
@@ -41,6 +46,7 @@ export async function overviewCommand(context: Context): Promise<Output> {
       profiles: profiles ?? null,
       mandates,
       pendingDecisions: decisions?.pending ?? null,
+      freeze,
       blockers,
       nextActions,
     },

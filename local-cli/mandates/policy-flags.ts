@@ -2,8 +2,9 @@ import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { type Risk, risk } from "../../core/contract/records/common.ts";
 import type { GateInput } from "../../core/contract/records/mandate.ts";
 import { commaList } from "../action.ts";
+import type { CapFlags } from "../brakes/cap-flags.ts";
 
-export interface PolicyFlags {
+export interface PolicyFlags extends CapFlags {
   allowTool?: string[];
   denyTool?: string[];
   requireApprovalTool?: string[];

@@ -83,6 +83,8 @@ export function describeMandate(mandate: Mandate, inFull = false): string {
     allows: list(mandate.allowedTools) || "every tool of its profiles, within their guardrails",
     denies: list(mandate.deniedTools),
     "asks for": list(mandate.approvalGates.map(gate)),
+    "call cap": mandate.maxCalls?.toString(),
+    "per minute": mandate.maxCallsPerMinute?.toString(),
     ...(inFull && {
       worktree: mandate.worktreePath,
       "granted by": via ? `${name} via ${via}` : name,

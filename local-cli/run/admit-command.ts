@@ -110,6 +110,7 @@ export function asRunError(error: unknown, mandateId: string): unknown {
   const { code, details } = error;
   const advice: Partial<Record<ErrorCode, string[]>> = {
     denied: [shellLine("switchboard", "mandate", "status", mandateId, "--verbose")],
+    ...(details?.request !== undefined && { budget_exceeded: [shellLine("switchboard", "decisions")] }),
     approval_required: [shellLine("switchboard", "approvals", "--mandate", mandateId)],
   };
   const then =

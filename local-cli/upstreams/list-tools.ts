@@ -1,3 +1,4 @@
+import { withoutWithheld } from "../../core/brakes/tool-definition.ts";
 import type { Mandate } from "../../core/contract/records/mandate.ts";
 import type { Profile } from "../../core/contract/records/profile.ts";
 import type { UpstreamTool } from "../../core/contract/records/tool.ts";
@@ -5,6 +6,7 @@ import { withDeadline } from "../../core/gateway/deadline.ts";
 import { asUpstreamTool, nameTools, permittedTools } from "../../core/gateway/listed-tools.ts";
 import { timedOut } from "../../core/gateway/upstream-error.ts";
 import type { Context } from "../context.ts";
+import { compareTools } from "./compare-tools.ts";
 import { createKeyholder } from "./keyholder.ts";
 import { folderOf, launch } from "./launch.ts";
 import { Session } from "./session.ts";
@@ -35,7 +37,10 @@ export async function listStdioTools(
     );
     const named = nameTools(tools, profile.namespace, namespaces);
     const listed = terms
-      ? permittedTools(terms, profile, named)
+      ? withoutWithheld(
+          permittedTools(terms, profile, named),
+          await compareTools(client, terms, profile, tools),
+        )
       : Array.from(named, ([name, tool]) => ({ name, profile, tool }));
     return listed.map(asUpstreamTool);
   } finally {

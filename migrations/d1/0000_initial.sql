@@ -179,6 +179,11 @@ CREATE TABLE `harnesses` (
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `harnesses_name` ON `harnesses` (`workspace`,`folded_name`);--> statement-breakpoint
+CREATE TABLE `freezes` (
+	`workspace` text PRIMARY KEY NOT NULL,
+	`freeze` text NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE `mandate_names` (
 	`workspace` text NOT NULL,
 	`repo` text NOT NULL,
@@ -195,6 +200,15 @@ CREATE TABLE `agents` (
 	`credential_id` text NOT NULL,
 	`loop_guard` text,
 	PRIMARY KEY(`workspace`, `key`)
+);
+--> statement-breakpoint
+CREATE TABLE `last_listings` (
+	`workspace` text NOT NULL,
+	`repo` text NOT NULL,
+	`profile` text NOT NULL,
+	`revision` text NOT NULL,
+	`tools` text NOT NULL,
+	PRIMARY KEY(`workspace`, `repo`, `profile`)
 );
 --> statement-breakpoint
 CREATE TABLE `profiles` (

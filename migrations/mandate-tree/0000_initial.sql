@@ -40,6 +40,11 @@ CREATE TABLE `timers` (
 );
 --> statement-breakpoint
 CREATE INDEX `timers_due` ON `timers` (`due_at`);--> statement-breakpoint
+CREATE TABLE `call_counts` (
+	`mandate_uid` text PRIMARY KEY NOT NULL,
+	`count` text NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE `local_calls` (
 	`id` text PRIMARY KEY NOT NULL,
 	`mandate_uid` text NOT NULL
@@ -69,6 +74,27 @@ CREATE TABLE `requests` (
 CREATE UNIQUE INDEX `requests_id_unique` ON `requests` (`id`);--> statement-breakpoint
 CREATE INDEX `requests_state` ON `requests` (`mandate_uid`,`state`);--> statement-breakpoint
 CREATE INDEX `requests_binding` ON `requests` (`mandate_uid`,`binding`);--> statement-breakpoint
+CREATE TABLE `tool_changes` (
+	`id` text PRIMARY KEY NOT NULL,
+	`root_uid` text NOT NULL,
+	`profile` text NOT NULL,
+	`name` text NOT NULL,
+	`is_pending` integer NOT NULL,
+	`decision` text NOT NULL
+);
+--> statement-breakpoint
+CREATE INDEX `tool_changes_pending` ON `tool_changes` (`root_uid`,`is_pending`);--> statement-breakpoint
+CREATE TABLE `tool_pins` (
+	`root_uid` text NOT NULL,
+	`profile` text NOT NULL,
+	`name` text NOT NULL,
+	`accepted_digest` text,
+	`offered` text,
+	`decision_id` text,
+	`accepted` text,
+	PRIMARY KEY(`root_uid`, `profile`, `name`)
+);
+--> statement-breakpoint
 CREATE TABLE `upstreams` (
 	`profile` text PRIMARY KEY NOT NULL,
 	`fingerprint` text NOT NULL,

@@ -62,6 +62,8 @@ export function useGateway(options: ServerOptions = {}) {
       profiles: Object.keys(profiles),
       ...terms,
     });
+    // What the grant asked of each upstream, to pin its tools, is not what these tests count.
+    for (const { received } of Object.values<{ received: unknown[] }>(upstreams)) received.length = 0;
     const { token } = await admin.call("mandate_token", { mandate_id });
     return {
       ...upstreams,

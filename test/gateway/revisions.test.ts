@@ -84,6 +84,10 @@ describe.concurrent.each(pairings)(
       const client = await connect({ revision });
       expect(await client.call("demo_grow", {}, { onprogress: heard.resolve })).toMatchObject(says("grown"));
       expect(await heard.promise).toEqual({ progress: 1, total: 2, message: "half" });
+      const { details } = (await client.call("demo_new")).structuredContent as {
+        details: { decision_id: string };
+      };
+      await server.client().call("decision_decide", { id: details.decision_id, verdict: "approve" });
       expect(await client.call("demo_new")).toMatchObject(says("new {}"));
       demo.options.tools.pop();
       expect(upstreamNames(await client.tools())).toEqual(["demo_grow", "demo_new"]);

@@ -1,5 +1,6 @@
 import { decideRequest } from "../mandates/decide-request.ts";
 import { messagingDeciders } from "../messaging/deciders.ts";
+import { decideToolChange } from "../pinning/decide-tool-change.ts";
 import { decideGate } from "../runs/decide-gate.ts";
 import type { Decider } from "./decider.ts";
 
@@ -8,4 +9,5 @@ export const deciders = new Map<string, Decider>([
   ...messagingDeciders,
   ["a", decideRequest],
   ["g", decideGate],
+  ["tc", decideToolChange],
 ]);

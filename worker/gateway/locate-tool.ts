@@ -1,14 +1,16 @@
 import type { Tool } from "@modelcontextprotocol/server";
+import { definitionOf } from "../../core/brakes/tool-definition.ts";
 import { type Failure, SwitchboardError, unwrap } from "../../core/contract/errors/index.ts";
 import type { Profile } from "../../core/contract/records/profile.ts";
 import { namespacesOfTool } from "../../core/gateway/tool-names.ts";
 import type { Context } from "../context.ts";
 import { type MandateFacts, treeOf } from "../mandates/lookup.ts";
-import type { RepoState } from "../profiles/repo-snapshot.ts";
+import { compareTools } from "../pinning/listings.ts";
+import type { GuardedProfile, RepoState } from "../profiles/repo-snapshot.ts";
 import { namespacesOf, openUpstream, toolsByName } from "./mandate-upstreams.ts";
 
 /** The tool behind a name; or the profile that it would be in, with what kept the gateway from looking. */
-export type Located = { profile: Profile; tool?: Tool; obstacle?: Failure };
+export type Located = { profile: GuardedProfile; tool?: Tool; obstacle?: Failure };
 
 /** Undefined when no profile of the mandate has such a tool. It grants nothing: the tree admits the call. */
 export async function locateTool(
@@ -31,6 +33,27 @@ export async function locateTool(
     }
   }
   return blocked;
+}
+
+/** For when the tree and this isolate differ about a tool: the upstream is asked, and the tree is told. */
+export async function locateAfresh(
+  context: Context,
+  mandate: MandateFacts,
+  repo: RepoState,
+  profile: GuardedProfile,
+  name: string,
+): Promise<Located | undefined> {
+  try {
+    const upstream = openUpstream(context, mandate.mandateUid, profile, repo);
+    await upstream.refresh();
+    const { tools = [] } = upstream;
+    await compareTools(context, mandate.mandateUid, profile, repo, tools.map(definitionOf));
+    const tool = toolsByName(tools, profile, repo).get(name);
+    return tool && { profile, tool };
+  } catch (error) {
+    if (!(error instanceof SwitchboardError)) throw error;
+    return { profile, obstacle: error.toFailure() };
+  }
 }
 
 async function findIn(

@@ -1,6 +1,7 @@
 import { type CallToolResult, isCallToolResult, type Tool } from "@modelcontextprotocol/server";
+import { toolDigest } from "../../core/brakes/tool-definition.ts";
 import { byteLength } from "../../core/contract/enforce-limit.ts";
-import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { hasCode, SwitchboardError } from "../../core/contract/errors/index.ts";
 import { limits } from "../../core/contract/limits.ts";
 import type { CallEnd } from "../../core/contract/records/log-entry.ts";
 import type { Profile } from "../../core/contract/records/profile.ts";
@@ -13,7 +14,7 @@ import { type AdmittedCall, admitCall, type CallRequest, finishCall } from "../m
 import { mandateFacts } from "../mandates/lookup.ts";
 import { repoStateOf } from "../profiles/repo-snapshot.ts";
 import { Snapshot } from "../snapshot.ts";
-import { type Located, locateTool } from "./locate-tool.ts";
+import { type Located, locateAfresh, locateTool } from "./locate-tool.ts";
 import { openUpstream } from "./mandate-upstreams.ts";
 
 export interface PreparedCall {
@@ -33,13 +34,19 @@ export async function prepareCall(
 ): Promise<PreparedCall> {
   const mandate = await mandateFacts(context, mandateUid);
   const repo = await repoStateOf(new Snapshot(context.env, context.workspace), mandate.repo);
-  const located = await locateTool(context, mandate, repo, name);
-  const admitAndCall = async (): Promise<CallToolResult> => {
-    const admitted = await admitCall(context, mandate, {
+  let located = await locateTool(context, mandate, repo, name);
+  const admit = (): Promise<AdmittedCall> =>
+    admitCall(context, mandate, {
       call: describeCall(name, args, located),
       obstacle: located?.obstacle,
       checkoutChecked: context.request.headers.get("switchboard-checkout") === "checked",
       isLocal: false,
+    });
+  const admitAndCall = async (): Promise<CallToolResult> => {
+    const admitted = await admit().catch(async (error: unknown) => {
+      if (!located || !hasCode(error, "tool_list_needed")) throw error;
+      located = await locateAfresh(context, mandate, repo, located.profile, name);
+      return admit();
     });
     if (admitted.isRepeat) return repeatOf(admitted);
     if (!located?.tool) throw new Error("A call was admitted to a tool that was not found.");
@@ -66,6 +73,7 @@ function describeCall(name: string, args: Record<string, unknown>, located?: Loc
     profile_revision: profile.revision,
     tool_name: name,
     upstream_name: tool?.name ?? name.slice(profile.namespace.length + 1, 1000).toWellFormed(),
+    tool_digest: tool && toolDigest(tool),
     arguments: args,
   };
 }

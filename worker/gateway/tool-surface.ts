@@ -1,10 +1,12 @@
 import type { Tool } from "@modelcontextprotocol/server";
+import { definitionOf, withoutWithheld } from "../../core/brakes/tool-definition.ts";
 import { SwitchboardError, unwrap } from "../../core/contract/errors/index.ts";
 import type { Mandate } from "../../core/contract/records/mandate.ts";
 import type { Profile } from "../../core/contract/records/profile.ts";
 import { type ListedTool, permittedTools } from "../../core/gateway/listed-tools.ts";
 import type { Context } from "../context.ts";
 import { treeOf } from "../mandates/lookup.ts";
+import { compareTools } from "../pinning/listings.ts";
 import { type RepoState, repoStateOf } from "../profiles/repo-snapshot.ts";
 import { Snapshot } from "../snapshot.ts";
 import { openUpstream, toolsByName } from "./mandate-upstreams.ts";
@@ -23,7 +25,8 @@ export async function toolSurface(
   const profiles = mandate.profiles.flatMap((name) => repo.profiles.get(name) ?? []);
   const lists = profiles.map(async (profile) => {
     const tools = await currentTools(context, uid, profile, repo);
-    return permittedTools(standing, profile, toolsByName(tools, profile, repo));
+    const withheld = await compareTools(context, uid, profile, repo, tools.map(definitionOf));
+    return withoutWithheld(permittedTools(standing, profile, toolsByName(tools, profile, repo)), withheld);
   });
   return { mandate, tools: (await Promise.all(lists)).flat() };
 }

@@ -8,9 +8,10 @@ import { viewRequest } from "../../core/mandates/approval.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
 import { requestIndex as index } from "../../durable-objects/mandate-tree/d1-tables.ts";
 import type { Handlers } from "../context.ts";
+import { waitForUsableDecision } from "../freeze/waits.ts";
 import { approvalTtlMs } from "../mandates/granting.ts";
 import { mandateFacts, resolveMandate, treeOf } from "../mandates/lookup.ts";
-import { readRequest, treeOfRequest, waitForDecision } from "../mandates/requests.ts";
+import { readRequest, treeOfRequest } from "../mandates/requests.ts";
 import { command } from "../objects/command.ts";
 import { readCursor, toPage } from "../paging.ts";
 import { requireRegistered } from "../profiles/readiness.ts";
@@ -36,8 +37,7 @@ export const approvalHandlers: Handlers<typeof approvalOperations> = {
     return withId(request);
   },
 
-  mandate_wait: async (context, input) =>
-    withId(await waitForDecision(context, input.request_id, input.timeout_ms)),
+  mandate_wait: waitForUsableDecision,
 
   approval_get: async (context, input) => withId(await readRequest(context, input.request_id)),
 

@@ -2,6 +2,7 @@ import type { operations } from "../../core/contract/operations/index.ts";
 import type { Handlers } from "../context.ts";
 import { approvalHandlers } from "./approvals.ts";
 import { auditHandlers } from "./audit.ts";
+import { brakeHandlers } from "./brakes.ts";
 import { callHandlers } from "./calls.ts";
 import { decisionHandlers } from "./decisions.ts";
 import { definitionHandlers } from "./definition.ts";
@@ -26,6 +27,7 @@ export const handlers: Handlers<typeof operations> = {
   ...mandateHandlers,
   ...approvalHandlers,
   ...callHandlers,
+  ...brakeHandlers,
   ...gatewayHandlers,
   ...schemaHandlers,
   ...messagingHandlers,

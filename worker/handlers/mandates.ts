@@ -26,10 +26,16 @@ export const mandateHandlers: Handlers<typeof mandateOperations> = {
 
   async mandate_get(context, input) {
     const uid = await resolveMandate(context, input);
-    const { mandate, openRequests } = unwrap(await treeOf(context, uid).describe(context.actor, uid));
+    const { mandate, openRequests, brakes } = unwrap(await treeOf(context, uid).describe(context.actor, uid));
     const missing = await missingSecrets(context, mandate.repo, mandate.profiles);
     const upstreams = await upstreamStatuses(context, mandate);
-    return { ...withUid(mandate), open_requests: openRequests, missing_secrets: missing, upstreams };
+    return {
+      ...withUid(mandate),
+      open_requests: openRequests,
+      missing_secrets: missing,
+      upstreams,
+      ...brakes,
+    };
   },
 
   async mandate_tree(context, input) {

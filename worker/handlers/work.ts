@@ -5,7 +5,8 @@ import type { workOperations } from "../../core/contract/operations/work.ts";
 import { mayCall } from "../../core/contract/principal.ts";
 import type { Handlers } from "../context.ts";
 import { requireOwnWorkspace } from "../definitions/own-workspace.ts";
-import { listAvailableWork, waitForWork } from "../runs/available-work.ts";
+import { waitForClaimableWork } from "../freeze/waits.ts";
+import { listAvailableWork } from "../runs/available-work.ts";
 import { askOwner, callerOf, runOf } from "../runs/locate.ts";
 import { resultOf, sendBallot, sendWork } from "../runs/work-calls.ts";
 
@@ -17,7 +18,7 @@ export const workHandlers: Handlers<typeof workOperations> = {
 
   async work_wait(context, input) {
     requireOwnWorkspace(context, input.workspace_id);
-    return waitForWork(context, input);
+    return waitForClaimableWork(context, input);
   },
 
   work_claim: (context, { work_item_id, agent_id }) =>

@@ -8,12 +8,14 @@ import { commandAsCall } from "../../core/mandates/command-call.ts";
 import { missingSecretError } from "../../core/mandates/missing-secret-error.ts";
 import { findMissingSecrets } from "../../core/mandates/profile.ts";
 import { redactText } from "../../core/redact.ts";
-import type { Admission } from "../../durable-objects/mandate-tree/admission.ts";
+import type { Admission } from "../../durable-objects/mandate-tree/assess.ts";
 import type { Ticket } from "../../durable-objects/mandate-tree/mandate-tree.ts";
 import type { Context } from "../context.ts";
+import { frozenFailure } from "../freeze/guard.ts";
 import { command } from "../objects/command.ts";
 import { profileNotFound } from "../profiles/registry.ts";
 import { type RepoState, repoStateOf } from "../profiles/repo-snapshot.ts";
+import type { Snapshot } from "../snapshot.ts";
 import { approvalTtlMs } from "./granting.ts";
 import { type MandateFacts, treeOf } from "./lookup.ts";
 
@@ -79,6 +81,7 @@ function describeTool(call: CallOf<"tool">, mandate: MandateFacts, repo: RepoSta
       upstreamName: redactText(call.upstream_name, repo.secretValues),
     },
     names: [call.tool_name, plainToolName(namespace, call.upstream_name)],
+    tool: { profile: profileName, name: call.upstream_name, digest: call.tool_digest },
     guardrails: [profile.guardrails],
     profileRevision: revision,
     obstacle: (
@@ -120,6 +123,29 @@ export interface AdmittedCall {
   repo: RepoState;
 }
 
+export async function admissionOf(
+  snapshot: Snapshot,
+  mandate: MandateFacts,
+  request: CallRequest,
+): Promise<{ admission: Admission; repo: RepoState }> {
+  const [repo, ttlMs, frozen] = await Promise.all([
+    repoStateOf(snapshot, mandate.repo),
+    approvalTtlMs(snapshot),
+    frozenFailure(snapshot),
+  ]);
+  const described = describe(request, mandate, repo);
+  const admission: Admission = {
+    ...described,
+    entry: { ...described.entry, checkoutChecked: request.checkoutChecked },
+    refusal: frozen ?? request.refusal ?? described.refusal,
+    obstacle: described.obstacle ?? request.obstacle,
+    mandateUid: mandate.mandateUid,
+    approvalTtlMs: ttlMs,
+    isLocal: request.isLocal,
+  };
+  return { admission, repo };
+}
+
 /** Has the tree admit a call. Any refusal is audited there and thrown here. */
 export async function admitCall(
   context: Context,
@@ -129,17 +155,7 @@ export async function admitCall(
   const { mandateUid } = mandate;
   const attempt = context.idempotency ? crypto.randomUUID() : "";
   return command(context, async (call, snapshot) => {
-    const [repo, ttlMs] = await Promise.all([repoStateOf(snapshot, mandate.repo), approvalTtlMs(snapshot)]);
-    const described = describe(request, mandate, repo);
-    const admission: Admission = {
-      ...described,
-      entry: { ...described.entry, checkoutChecked: request.checkoutChecked },
-      refusal: request.refusal ?? described.refusal,
-      obstacle: described.obstacle ?? request.obstacle,
-      mandateUid,
-      approvalTtlMs: ttlMs,
-      isLocal: request.isLocal,
-    };
+    const { admission, repo } = await admissionOf(snapshot, mandate, request);
     const result = await treeOf(context, mandateUid).admit(call(), admission, attempt);
     if (!result.ok) return result;
     return { ok: true, value: { ticket: result.value, isRepeat: result.value.attempt !== attempt, repo } };

@@ -2,6 +2,7 @@ import { SwitchboardError, unwrap } from "../../core/contract/errors/index.ts";
 import type { Decision } from "../../core/contract/records/decision.ts";
 import type { Decider } from "../decisions/decider.ts";
 import { command } from "../objects/command.ts";
+import { pinAtGrant } from "../pinning/pin-at-grant.ts";
 import { mandateFacts } from "./lookup.ts";
 import { withName } from "./names.ts";
 import { treeOfRequest } from "./requests.ts";
@@ -20,6 +21,11 @@ export const decideRequest: Decider = async (context, { id, ...answer }) => {
       `Approving a ${request.kind} needs the scope grant as well as decide.`,
     );
   }
-  if (draft) return withName(context, draft, "mandate_create_failed", decide);
+  if (request.kind === "call_budget") return decide();
+  if (draft) {
+    const decision = await withName(context, draft, "mandate_create_failed", decide);
+    await pinAtGrant(context, draft);
+    return decision;
+  }
   return withName(context, await mandateFacts(context, request.mandateUid), "mandate_renew_failed", decide);
 };

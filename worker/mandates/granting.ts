@@ -10,6 +10,7 @@ import { d1 } from "../../durable-objects/kernel/d1.ts";
 import { requestIndex } from "../../durable-objects/mandate-tree/d1-tables.ts";
 import { type Context, type Handler, newIdPart } from "../context.ts";
 import { command } from "../objects/command.ts";
+import { pinAtGrant } from "../pinning/pin-at-grant.ts";
 import { requireRegistered } from "../profiles/readiness.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { settingsOf } from "../workspace/settings.ts";
@@ -66,6 +67,7 @@ export const createMandate: Handler<"mandate_create"> = async (context, input) =
       return treeOf(context, draft.mandateUid).create(call(), draft);
     }),
   );
+  await pinAtGrant(context, mandate);
   return withUid(mandate);
 };
 

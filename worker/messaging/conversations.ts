@@ -6,6 +6,7 @@ import { locate } from "../../core/messaging/ids.ts";
 import type { Call } from "../../durable-objects/kernel/transaction.ts";
 import type { Context, Handler } from "../context.ts";
 import { requireContract } from "../contracts/store.ts";
+import { unlessFrozen } from "../freeze/guard.ts";
 import { command } from "../objects/command.ts";
 import { readCursor, toPage } from "../paging.ts";
 import type { Snapshot } from "../snapshot.ts";
@@ -23,7 +24,7 @@ function unheldWrite<Value>(
   context: Context,
   send: (call: () => Call, snapshot: Snapshot) => Promise<Result<Value>>,
 ): Promise<Value> {
-  return command(context, async (call, snapshot) => {
+  return unlessFrozen(context, async (call, snapshot) => {
     const agent = viewer(context);
     const guarded = agent !== null && (await loopGuardOf(snapshot, agent)) !== "off";
     if (guarded && unwrap(await inboxOf(context).presence()).held)

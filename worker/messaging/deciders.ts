@@ -4,6 +4,7 @@ import type { Release } from "../../durable-objects/inbox/loop-guard.ts";
 import { objectIn } from "../../durable-objects/kernel/env.ts";
 import type { Context, Handler } from "../context.ts";
 import type { Decider } from "../decisions/decider.ts";
+import { unlessFrozen } from "../freeze/guard.ts";
 import { command } from "../objects/command.ts";
 import { startReview } from "../review/start-review.ts";
 import { settingsOf } from "../workspace/settings.ts";
@@ -13,7 +14,7 @@ import { channelById, inboxOf, ownerOf } from "./reach.ts";
 /** If this is cut short nothing is lost: each held message is also a decision of its own. */
 async function passOn(context: Context, agent: string, release: Release | undefined): Promise<void> {
   const releases = release?.channelIds.map((id) =>
-    command(context, async (call, snapshot) => {
+    unlessFrozen(context, async (call, snapshot) => {
       const { mode } = await settingsOf(snapshot);
       return channelById(context, id).releaseGuarded(call(), agent, release.trip, mode);
     }),
@@ -21,9 +22,14 @@ async function passOn(context: Context, agent: string, release: Release | undefi
   for (const item of (await Promise.all(releases ?? [])).flat()) startReview(context, item);
 }
 
+/** During a freeze a held message may be denied. An approval is refused, and the message stays held. */
+function senderFor(verdict: "approve" | "deny"): typeof command {
+  return verdict === "approve" ? unlessFrozen : command;
+}
+
 const decideMessage: Decider = (context, { id, verdict, note }) => {
   const { channel, n } = ownerOf(context, "message", id);
-  return command(context, (call) => channel.decideMessage(call(), n, { verdict, note }));
+  return senderFor(verdict)(context, (call) => channel.decideMessage(call(), n, { verdict, note }));
 };
 
 const decideContract: Decider = (context, { id, verdict, note }) => {
@@ -34,7 +40,7 @@ const decideContract: Decider = (context, { id, verdict, note }) => {
 const decideLoopGuard: Decider = async (context, { id, verdict, note }) => {
   const { ownerId, n } = locate("loop_guard", id);
   const inbox = objectIn(context.env.INBOX, context.workspace, ownerId);
-  const { decision, release } = await command(context, (call) =>
+  const { decision, release } = await senderFor(verdict)(context, (call) =>
     inbox.decideTrip(call(), n, { verdict, note }),
   );
   await passOn(context, decision.requested_by, release);
@@ -61,6 +67,6 @@ function asDecision(decide: Decider): Decider {
 
 export const resumeAgent: Handler<"agent_resume"> = async (context, input) => {
   const { name } = await getAgent(context, input.name);
-  await passOn(context, name, await command(context, (call) => inboxOf(context, name).resume(call())));
+  await passOn(context, name, await unlessFrozen(context, (call) => inboxOf(context, name).resume(call())));
   return { agent: await getAgent(context, name) };
 };

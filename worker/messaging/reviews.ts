@@ -7,6 +7,7 @@ import { escalation, reviewRevision } from "../../core/review/verdict.ts";
 import { decisions } from "../../durable-objects/kernel/d1-tables.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
 import type { Context } from "../context.ts";
+import { freezeOf } from "../freeze/store.ts";
 import { command } from "../objects/command.ts";
 import { settingsOf } from "../workspace/settings.ts";
 import { ownerOf } from "./reach.ts";
@@ -53,12 +54,17 @@ export async function submitVerdict(
     ? ({ kind: "anonymous", workspace, id: actor.id, name: actor.name } as const)
     : principal;
   return command({ ...context, actor, principal: caller, idempotency: undefined }, async (call, snapshot) => {
-    const [settings, sender] = await Promise.all([settingsOf(snapshot), activeAgent(snapshot, from)]);
+    const [settings, sender, freeze] = await Promise.all([
+      settingsOf(snapshot),
+      activeAgent(snapshot, from),
+      freezeOf(snapshot),
+    ]);
     const outdated = revision !== undefined && revision !== reviewRevision(settings);
     const standing = outdated ? escalation("The rubric or the model changed during the review.") : verdict;
     return channel.applyVerdict(call(), n, standing, {
       mode: settings.mode,
       senderActive: sender !== undefined,
+      frozen: freeze !== null,
     });
   });
 }

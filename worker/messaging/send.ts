@@ -9,6 +9,7 @@ import type { Draft, SendTerms, Sent } from "../../durable-objects/channel/send.
 import type { Admission } from "../../durable-objects/inbox/loop-guard.ts";
 import type { Context, Handler } from "../context.ts";
 import { requireContract } from "../contracts/store.ts";
+import { unlessFrozen } from "../freeze/guard.ts";
 import { command } from "../objects/command.ts";
 import { startReview } from "../review/start-review.ts";
 import { settingsOf } from "../workspace/settings.ts";
@@ -52,7 +53,7 @@ function admit(context: Context, channel: string): Promise<Admission> {
 
 function submit(context: Context, draft: Draft, terms: Omit<SendTerms, "mode">): Promise<Sent> {
   const channel = channelNamed(context, draft.address.name);
-  return command(context, async (call, snapshot) => {
+  return unlessFrozen(context, async (call, snapshot) => {
     const { mode } = await settingsOf(snapshot);
     let governing: Contract | undefined;
     // Only the channel knows which contract governs the conversation, and only D1 what that contract says.
@@ -95,6 +96,6 @@ export const sendMessage: Handler<"agent_send"> = (context, input) =>
 export const postMessage: Handler<"message_post"> = async (context, input) => {
   const draft = await draftOf(context, input);
   return {
-    message: await command(context, (call) => channelNamed(context, input.channel).post(call(), draft)),
+    message: await unlessFrozen(context, (call) => channelNamed(context, input.channel).post(call(), draft)),
   };
 };

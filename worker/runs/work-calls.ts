@@ -9,6 +9,7 @@ import { checkFlowNodesForRun } from "../../durable-objects/flow-nodes/create-fo
 import { findFlowNodes } from "../../durable-objects/flow-nodes/find.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
 import type { Context } from "../context.ts";
+import { unlessFrozen } from "../freeze/guard.ts";
 import { command } from "../objects/command.ts";
 import { askOwner, callerOf } from "./locate.ts";
 
@@ -21,8 +22,9 @@ export function sendWork(
   work: WorkCommand,
   kind: "item" | "ballot" = "item",
 ): Receipt {
+  const send = work.type === "claim" ? unlessFrozen : command;
   return askOwner(context, kind, id, (run, seq) =>
-    command(context, (call) => run.work(call(), callerOf(context, name), seq, work)),
+    send(context, (call) => run.work(call(), callerOf(context, name), seq, work)),
   );
 }
 

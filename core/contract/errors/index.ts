@@ -1,3 +1,4 @@
+import { brakeErrors } from "./brakes.ts";
 import { bridgeErrors } from "./bridge.ts";
 import { cliErrors } from "./cli.ts";
 import { definitionErrors } from "./definition.ts";
@@ -24,6 +25,7 @@ export const errorTable = {
   ...cliErrors,
   ...setupErrors,
   ...bridgeErrors,
+  ...brakeErrors,
 };
 
 export type ErrorCode = keyof typeof errorTable;

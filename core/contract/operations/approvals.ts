@@ -33,7 +33,9 @@ export const approvalOperations = {
       "Waits for a person's decision on a request. On `approved`, repeat the call with the very same " +
       "arguments. On `pending`, wait again or do other work. A denial or an expiry is an error.",
     input: requestId.extend({ timeout_ms: waitTimeout }),
-    output: withRequest,
+    output: withRequest.extend({
+      frozen: z.boolean().optional().describe("It is approved, but the workspace is frozen. Wait again."),
+    }),
     access: mandateReader,
     readOnly: true,
     route: "GET /api/approvals/:request_id/outcome",

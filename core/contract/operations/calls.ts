@@ -13,6 +13,9 @@ const localCall = z.discriminatedUnion("type", [
     profile_revision: label.describe("Of the definition that the upstream was started from."),
     tool_name: z.string().min(1).max(1000).describe("As listed to the client."),
     upstream_name: z.string().min(1).max(1000),
+    tool_digest: label
+      .optional()
+      .describe("SHA-256, in hex, of its `definition` as mandate_compare_tools takes it."),
     arguments: jsonObject,
   }),
   z.strictObject({

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type { Operation } from "../operation.ts";
 import { approvalOperations } from "./approvals.ts";
 import { auditOperations } from "./audit.ts";
+import { brakeOperations } from "./brakes.ts";
 import { callOperations } from "./calls.ts";
 import { decisionOperations } from "./decisions.ts";
 import { definitionOperations } from "./definition.ts";
@@ -26,6 +27,7 @@ export const operations = {
   ...mandateOperations,
   ...approvalOperations,
   ...callOperations,
+  ...brakeOperations,
   ...gatewayOperations,
   ...schemaOperations,
   ...messagingOperations,

@@ -1,9 +1,11 @@
 import { z } from "zod";
 import { operation } from "../operation.ts";
+import { callUsage, withheldTool } from "../records/brakes.ts";
 import { label, note, page, paging } from "../records/common.ts";
 import {
   approvalRequest,
   authoritySource,
+  callCapsInput,
   handoffState,
   lease,
   mandate,
@@ -43,6 +45,7 @@ export const mandateOperations = {
       profiles: profileNames,
       lease,
       ...policyInput,
+      ...callCapsInput,
       repo,
       branch: label,
       checkout: path.default(""),
@@ -69,6 +72,7 @@ export const mandateOperations = {
       agent_role: label.optional(),
       profiles: profileNames.optional(),
       ...policyInput,
+      ...callCapsInput,
       branch: label.optional(),
       repo_path: path.optional(),
       worktree_path: path.optional(),
@@ -90,6 +94,8 @@ export const mandateOperations = {
       open_requests: z.array(approvalRequest),
       missing_secrets: missingSecrets,
       upstreams: z.array(upstreamStatus),
+      call_usage: z.array(callUsage).describe("Of each call cap that binds it, root first."),
+      withheld_tools: z.array(withheldTool),
     }),
     access: mandateReader,
     readOnly: true,

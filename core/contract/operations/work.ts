@@ -43,7 +43,10 @@ export const workOperations = {
       "Waits until there is work that you could claim, and lists it. It claims nothing: call work_claim next. " +
       "If timed_out is true, call it again. With run_id, it also returns when that run ends.",
     input: z.strictObject({ ...workFilter, timeout_ms: waitTimeout, limit: paging.limit }),
-    output: availableWork.extend({ timed_out: z.boolean() }),
+    output: availableWork.extend({
+      timed_out: z.boolean(),
+      frozen: z.boolean().optional().describe("No work is offered during a freeze."),
+    }),
     access: worker,
     readOnly: true,
     route: "GET /api/work-wait",

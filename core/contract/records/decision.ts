@@ -9,6 +9,8 @@ export const decisionKind = z.enum([
   "contract_change",
   "loop_guard",
   "human_gate",
+  "call_budget",
+  "tool_change",
 ]);
 
 export const decisionStatus = z.enum(["pending", "approved", "denied", "expired", "withdrawn"]);

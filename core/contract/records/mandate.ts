@@ -32,6 +32,13 @@ export const policyInput = {
   gates: z.array(gateInput).max(limits.patterns_per_list).default([]),
 };
 
+const callCap = z.int().min(1).max(1e9).optional();
+
+export const callCapsInput = {
+  max_calls: callCap.describe("Caps its calls and its descendants' together. Past it, a person is asked."),
+  max_calls_per_minute: callCap,
+};
+
 export const policy = z.object({
   profiles: z.array(z.string()),
   allowedTools: z.array(z.string()),
@@ -81,6 +88,8 @@ export const mandate = z.object({
   childBranches: z.array(z.string()).optional().describe("Other branches that children may work on."),
   agentRole: z.string(),
   ...policy.shape,
+  maxCalls: z.int().optional().describe("For its whole subtree. Caps are no part of `policyHash`."),
+  maxCallsPerMinute: z.int().optional(),
   lease: z.string(),
   createdAt: timestamp,
   expiresAt: timestamp,
@@ -112,7 +121,7 @@ export const approvalStatus = z.enum(["pending", "approved", "denied", "stale", 
 export const approvalRequest = z.object({
   version: z.literal(1),
   id: z.string(),
-  kind: z.enum(["tool_call", "renewal", "grant"]),
+  kind: z.enum(["tool_call", "renewal", "grant", "call_budget"]),
   mandateId: z.string(),
   mandateUid: z.string(),
   ...lineage,

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { withheldTool } from "./brakes.ts";
 import { approvalRequest, mandate, missingSecretRef, policy } from "./mandate.ts";
 import { profile } from "./profile.ts";
 
@@ -11,6 +12,7 @@ export const terms = z.object({
   waivers: z
     .array(approvalRequest.pick({ toolName: true, profileRevision: true, approvalGatePattern: true }))
     .describe("Gates that a person has opened for a whole tool."),
+  withheld: z.array(withheldTool).describe("As of each upstream's last listing."),
   namespaces: z.array(z.string()).describe("Of all the repo's profiles. Tool names depend on them."),
   profiles: z
     .array(

@@ -58,6 +58,9 @@ test.each([
 
     await client.call("local_grow");
     await eventually(() => expect(client.seen.announcements).toBeGreaterThan(0));
+    expect(await client.toolNames()).not.toContain("local_grown");
+    const { items } = await server.client().call("decision_list", { subject: uid, kind: "tool_change" });
+    await server.client().call("decision_decide", { id: items[0]!.id, verdict: "approve" });
     expect(await client.toolNames()).toContain("local_grown");
     expect(here.events("start")).toHaveLength(1);
     const logs = await here.logs(uid);

@@ -72,6 +72,8 @@ export async function filledWorkspace(text: string) {
     content: "hello",
     title: "title",
     query: "only",
+    tool: "db_read",
+    tools: [],
     verdict: "approve",
     state: "completed",
     kind: "renewal",

@@ -1,0 +1,122 @@
+import { capError } from "../../core/brakes/call-caps.ts";
+import { withheldError } from "../../core/brakes/tool-change.ts";
+import type { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { limits } from "../../core/contract/limits.ts";
+import type { Explanation } from "../../core/contract/records/brakes.ts";
+import type { Actor } from "../../core/contract/records/common.ts";
+import { viewRequest } from "../../core/mandates/approval.ts";
+import type { StoredMandate } from "../../core/mandates/status.ts";
+import { type Restrictions, judgeCall } from "../../core/mandates/tool-access.ts";
+import type { Reader } from "../kernel/transaction.ts";
+import { type Admission, type Assessment, assess } from "./assess.ts";
+import { findBudgetRequest } from "./call-budget.ts";
+import { usageAlong } from "./call-counts.ts";
+import { lineageOf, loadMandate } from "./mandate-store.ts";
+import { pinsOf, rootUidOf } from "./pin-store.ts";
+import { findCovering } from "./request-store.ts";
+import { standingDecision } from "./tool-changes.ts";
+
+type Finding = Omit<Explanation, "mandate_id" | "tool" | "call_usage">;
+type Rule = Explanation["rule"];
+
+interface Case {
+  reader: Reader;
+  mandate: StoredMandate;
+  lineage: StoredMandate[];
+  admission: Admission;
+}
+
+function refusal({ code, message }: SwitchboardError, rule: Rule, decisionId?: string): Finding {
+  return { outcome: "refused", code, reason: message, rule, decision_id: decisionId };
+}
+
+/** Children carry copies of their ancestors' rules, so a rule is the first one's that has it. */
+function sourceOf({ lineage, admission }: Case, has: (layer: Restrictions) => boolean): Omit<Rule, "kind"> {
+  return admission.guardrails.some(has) ? { guardrail: true } : { mandate: lineage.find(has)?.id };
+}
+
+function isCovered({ admission }: Case, allowedTools: string[]): boolean {
+  const policies = [{ allowedTools, deniedTools: [], approvalGates: [] }];
+  return judgeCall({ policies, guardrails: [] }, admission.names, admission.arguments).outcome !== "denied";
+}
+
+function explainAllowed(it: Case): Finding {
+  const { allowedTools, id } = it.mandate;
+  const pattern = allowedTools.find((text) => isCovered(it, [text]));
+  const how = pattern
+    ? `It matches the allow rule ${pattern}`
+    : "The mandate allows every tool of its profiles";
+  const reason = `${how}, and no deny rule or gate applies.`;
+  return { outcome: "allowed", code: null, reason, rule: { kind: "allow", pattern, mandate: id } };
+}
+
+function explainGate(it: Case, { gate, ask }: Extract<Assessment, { stop: "gate" }>): Finding {
+  const pattern = gate.toolPattern;
+  const source = sourceOf(it, (layer) => layer.approvalGates.includes(gate) || hasCopy(layer));
+  const request = findCovering(it.reader, it.mandate.mandateUid, ask);
+  const about = { gate, rule: { kind: "gate", pattern, ...source }, decision_id: request?.id } as const;
+  if (request?.status === "approved") {
+    const reach = request.scope === "tool" ? "with any arguments" : "with these arguments, once";
+    const reason = `It meets the gate ${pattern}, and a person has approved it ${reach}.`;
+    return { ...about, outcome: "allowed", code: null, reason, rule: { ...about.rule, kind: "approval" } };
+  }
+  if (it.admission.shownBytes > limits.approval_arguments_bytes) {
+    const reason = `It meets the gate ${pattern}, with more arguments than a person may be asked to read.`;
+    return { ...about, outcome: "refused", code: "too_large", reason };
+  }
+  const reason = `It meets the gate ${pattern}${gate.reason ? ` (${gate.reason})` : ""}.`;
+  return { ...about, outcome: "approval_required", code: "approval_required", reason };
+
+  function hasCopy({ approvalGates }: Restrictions): boolean {
+    return approvalGates.some(({ id, toolPattern }) => id === gate.id && toolPattern === pattern);
+  }
+}
+
+function explain(it: Case): Finding {
+  const { reader, mandate, lineage, admission } = it;
+  const found = assess(reader, mandate, lineage, admission);
+  switch (found.stop) {
+    case "nothing":
+      return explainAllowed(it);
+    case "gate":
+      return explainGate(it, found);
+    case "pin": {
+      const decision = standingDecision(reader, found.pin);
+      const error = withheldError(admission.entry.toolName, !found.pin?.accepted, decision);
+      return refusal(error, { kind: "pin", mandate: lineage[0]?.id }, decision?.id);
+    }
+    case "cap": {
+      const { owner, reached } = found;
+      const request = findBudgetRequest(reader, owner, reached);
+      const error = capError(reached, request && viewRequest(request, reader.now));
+      return refusal(error, { kind: reached.cap, mandate: owner.id }, request?.id);
+    }
+    case "refused": {
+      const { error, by: kind, pattern } = found;
+      if (pattern)
+        return refusal(error, {
+          kind,
+          pattern,
+          ...sourceOf(it, (layer) => layer.deniedTools.includes(pattern)),
+        });
+      const lacking = kind === "allow" ? lineage.find((own) => !isCovered(it, own.allowedTools)) : undefined;
+      return refusal(error, { kind, mandate: lacking?.id });
+    }
+  }
+}
+
+export function explainCall(reader: Reader, caller: Actor, admission: Admission): Explanation {
+  const mandate = loadMandate(reader, caller, admission.mandateUid);
+  const lineage = lineageOf(reader, mandate);
+  return {
+    mandate_id: mandate.mandateUid,
+    tool: admission.entry.toolName,
+    ...explain({ reader, mandate, lineage, admission }),
+    call_usage: usageAlong(reader, lineage),
+  };
+}
+
+/** The upstream's names for every tool of a profile that the mandate's root has met. */
+export function knownToolNames(reader: Reader, caller: Actor, uid: string, profile: string): string[] {
+  return pinsOf(reader, rootUidOf(loadMandate(reader, caller, uid)), profile).map((pin) => pin.name);
+}

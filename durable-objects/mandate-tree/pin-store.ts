@@ -1,0 +1,89 @@
+import { type SQL, and, eq, isNotNull, sql } from "drizzle-orm";
+import type { WithheldTool } from "../../core/contract/records/brakes.ts";
+import type { StoredMandate } from "../../core/mandates/status.ts";
+import { prepared } from "../kernel/prepared.ts";
+import type { Reader, Tx } from "../kernel/transaction.ts";
+import { toolPins } from "./tables.ts";
+
+export type Pin = typeof toolPins.$inferSelect;
+export type PinKey = Pick<Pin, "rootUid" | "profile" | "name">;
+
+/** The tool of a call. Without a digest, only its name and the last listing can be judged. */
+export interface CalledTool {
+  profile: string;
+  name: string;
+  digest: string | undefined;
+}
+
+/** Pins belong to a root, so that delegating never makes a changed tool acceptable. */
+export function rootUidOf({ delegationUids, mandateUid }: StoredMandate): string {
+  return delegationUids?.[0] ?? mandateUid;
+}
+
+function isOf(rootUid: string, profile?: string): SQL | undefined {
+  return and(
+    eq(toolPins.rootUid, rootUid),
+    profile === undefined ? undefined : eq(toolPins.profile, profile),
+  );
+}
+
+export function pinsOf({ db }: Reader, rootUid: string, profile: string): Pin[] {
+  return db.select().from(toolPins).where(isOf(rootUid, profile)).all();
+}
+
+export function hasBaseline({ db }: Reader, rootUid: string, profile: string): boolean {
+  return !!db.select({ name: toolPins.name }).from(toolPins).where(isOf(rootUid, profile)).limit(1).get();
+}
+
+const isKey = and(
+  eq(toolPins.rootUid, sql.placeholder("rootUid")),
+  eq(toolPins.profile, sql.placeholder("profile")),
+  eq(toolPins.name, sql.placeholder("name")),
+);
+const selectPin = prepared((db) => db.select().from(toolPins).where(isKey).prepare());
+const selectCurrentDigest = prepared((db) =>
+  db
+    .select({ digest: toolPins.acceptedDigest })
+    .from(toolPins)
+    .where(and(isKey, sql`${toolPins.offered} is null`))
+    .prepare(),
+);
+
+export function findPin({ db }: Reader, key: PinKey): Pin | undefined {
+  return selectPin(db).get(key);
+}
+
+export function savePin({ db }: Tx, pin: Omit<Pin, "acceptedDigest">): void {
+  const row = { ...pin, acceptedDigest: pin.accepted?.digest ?? null };
+  const target = [toolPins.rootUid, toolPins.profile, toolPins.name];
+  db.insert(toolPins).values(row).onConflictDoUpdate({ target, set: row }).run();
+}
+
+export function removePin({ db }: Tx, key: PinKey): void {
+  db.delete(toolPins).where(isKey).prepare().run(key);
+}
+
+/** Why a call's tool is not the pinned one, if it is not. `unseen` means that the caller must list again. */
+export function findPinObjection(
+  reader: Reader,
+  rootUid: string,
+  { profile, name, digest }: CalledTool,
+): { pin: Pin | undefined } | "unseen" | undefined {
+  const key = { rootUid, profile, name };
+  const current = selectCurrentDigest(reader.db).get(key);
+  if (current && (digest === undefined || digest === current.digest)) return undefined;
+  const pin = findPin(reader, key);
+  if (digest !== undefined) return pin?.offered?.digest === digest ? { pin } : "unseen";
+  return hasBaseline(reader, rootUid, profile) ? { pin } : undefined;
+}
+
+export function withheldFrom({ db }: Reader, mandate: StoredMandate): WithheldTool[] {
+  const { profile, name, acceptedDigest, decisionId, offered } = toolPins;
+  return db
+    .select({ profileName: profile, upstreamName: name, acceptedDigest, decisionId })
+    .from(toolPins)
+    .where(and(isOf(rootUidOf(mandate)), isNotNull(offered)))
+    .all()
+    .filter(({ profileName }) => mandate.profiles.includes(profileName))
+    .map(({ acceptedDigest: digest, ...tool }) => ({ ...tool, change: digest ? "changed" : "added" }));
+}

@@ -1,0 +1,65 @@
+import { eq } from "drizzle-orm";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { Freeze } from "../../core/contract/records/brakes.ts";
+import { isoTime } from "../../core/duration.ts";
+import { type D1, type D1Write, d1 } from "../../durable-objects/kernel/d1.ts";
+import { feedOf } from "../../durable-objects/kernel/env.ts";
+import { logError } from "../../durable-objects/kernel/log-error.ts";
+import type { Handler } from "../context.ts";
+import { type Snapshot, outlastSnapshots, snapshotSource } from "../snapshot.ts";
+import { changeWorkspace } from "../workspace/change-workspace.ts";
+import { freezes } from "./d1-tables.ts";
+
+export async function readFreeze(db: D1, workspace: string): Promise<Freeze | null> {
+  return (await db.select().from(freezes).where(eq(freezes.workspace, workspace)).get())?.freeze ?? null;
+}
+
+const freezeSource = snapshotSource((env, workspace) => readFreeze(d1(env), workspace));
+
+export function freezeOf(snapshot: Snapshot): Promise<Freeze | null> {
+  return snapshot.read(freezeSource);
+}
+
+/** For a batch that must leave a workspace frozen. If it was in use, call `outlastSnapshots` afterwards. */
+export function freezeWrite(db: D1, workspace: string, freeze: Freeze): D1Write {
+  return db.insert(freezes).values({ workspace, freeze }).onConflictDoNothing();
+}
+
+export const freezeWorkspace: Handler<"freeze_set"> = async (context, { reason }) => {
+  const { workspace, actor } = context;
+  const result = await changeWorkspace(context, async (db, now) => {
+    const standing = await readFreeze(db, workspace);
+    if (standing) return { result: { frozen: true, freeze: standing, changed: false } };
+    const freeze = { reason: reason || null, frozen_at: isoTime(now), frozen_by: actor };
+    return {
+      result: { frozen: true, freeze, changed: true },
+      event: { type: "workspace.frozen", subject: workspace, payload: { reason: freeze.reason } },
+      writes: [freezeWrite(db, workspace, freeze)],
+    };
+  });
+  // Also when it was frozen already: that may have been a moment ago.
+  await outlastSnapshots();
+  return result;
+};
+
+export const liftFreeze: Handler<"freeze_lift"> = async (context) => {
+  const { env, workspace, actor } = context;
+  if (actor.via) {
+    const message = `This is running inside an agent (${actor.via}), and an agent never lifts a freeze.`;
+    throw new SwitchboardError("person_required", message);
+  }
+  const changed = await changeWorkspace(context, async (db) => {
+    const freeze = await readFreeze(db, workspace);
+    if (!freeze) return { result: false };
+    return {
+      result: true,
+      event: { type: "workspace.unfrozen", subject: workspace, payload: { frozen_at: freeze.frozen_at } },
+      writes: [db.delete(freezes).where(eq(freezes.workspace, workspace))],
+    };
+  });
+  await outlastSnapshots();
+  await feedOf(env, workspace)
+    .announceWork()
+    .catch((error) => logError("feed", error));
+  return { frozen: false, freeze: null, changed };
+};
