@@ -130,7 +130,8 @@ describe.concurrent("a misbehaving upstream", () => {
   }) => {
     let stopped = 0;
     const { tight, connect, log } = await govern({
-      roomy: { tools: [{ name: "act", run: () => sleep(1500, says("done")) }] },
+      // Longer than the 30 s after which clients, proxies and background work commonly give up.
+      roomy: { tools: [{ name: "act", run: () => sleep(35_000, says("done")) }] },
       tight: {
         timeout: "1s",
         tools: [{ name: "act", run: (_, { mcpReq }) => untilStopped(mcpReq.signal, () => stopped++) }],
