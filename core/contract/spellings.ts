@@ -69,6 +69,13 @@ function withListsOnTop(fields: Fields): Fields {
   return { ...rest, allow, deny, ...(Object.keys(others).length > 0 && { rules: others }) };
 }
 
+/** A request that names nothing but a lease can only be for a renewal. */
+function withKind(fields: Fields): Fields {
+  const isGrant = ["task", "profiles", "allow", "deny", "gates"].some((field) => field in fields);
+  const { kind = isGrant ? "grant" : "renewal" } = fields;
+  return { ...fields, kind: kind === "renew" ? "renewal" : kind };
+}
+
 function reshaped(name: OperationName, fields: Fields): Fields {
   const { config, gates, timeout_seconds: seconds } = fields;
   if (name === "harness_set_policy") return withListsOnTop(fields);
@@ -95,6 +102,7 @@ function isRedundant({ input: { shape }, toolset }: Operation, field: string, va
 
 /** Reads the spellings that callers guess at as the declared ones. Anything else is left for validation to refuse. */
 export function respell(name: OperationName, input: Fields): Fields {
-  const fields = Object.entries(reshaped(name, renamed(input, synonyms[name])));
+  const named = renamed(input, synonyms[name]);
+  const fields = Object.entries(reshaped(name, name === "mandate_request" ? withKind(named) : named));
   return Object.fromEntries(fields.filter(([field, value]) => !isRedundant(operations[name], field, value)));
 }

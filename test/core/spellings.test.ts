@@ -7,6 +7,9 @@ type Fields = Record<string, unknown>;
 test.each<[OperationName, Fields, Fields]>([
   ["council_cast_vote", { option: "a", reason: "b", run_id: "r" }, { option_id: "a", rationale: "b" }],
   ["work_wait", { timeout_seconds: 1.5, role: "a", run_id: null }, { timeout_ms: 1500, role_key: "a" }],
+  ["mandate_request", { lease: "1h" }, { kind: "renewal", lease: "1h" }],
+  ["mandate_request", { type: "renew" }, { kind: "renewal" }],
+  ["mandate_request", { allow_tools: ["a"] }, { kind: "grant", allow: ["a"] }],
   ["mandate_list", { cursor: null }, {}],
   ["harness_publish", { harness_id: "h", harness_version_id: "v" }, { harness_version_id: "v" }],
   [
