@@ -50,7 +50,9 @@ export function validateData<Schema extends z.ZodType>(
 ): z.output<Schema> {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
-  const { issues } = result.error;
+  const issues = result.error.issues.flatMap((issue): Issue[] =>
+    issue.code === "unrecognized_keys" ? issue.keys.map((key) => ({ ...issue, keys: [key] })) : [issue],
+  );
   const errors = issues.slice(0, shownProblems).map((issue) => {
     const { keys, message } = innermost(issue);
     const { path, at } = blame(files, keys);

@@ -97,6 +97,7 @@ test("a file's problems come all at once, each with its line and a fix, and need
 test.for([
   [simple.replace("role_key", "rol_key"), /line 5, .*rol_key/],
   [simple.replace("role_key", "rol_key").replace("to: end", "to: 7"), /line 5, .*rol_key.*\n.*line 8, .*to/],
+  [`${simple}colour: red\nsize: 2\n`, /line 9, .*colour.*\n.*line 10, .*size/],
   [simple.replace("type: end }", "type: end"), /line \d, .*not valid YAML/],
   [`${simple}input_schema: { maximum: .inf }\n`, /number that is too large/],
 ] as const)("a file that is no definition is refused with the cause (%#)", async ([text, cause]) => {
