@@ -60,7 +60,9 @@ export const nodeConfigs = {
       .describe("Ballots needed, abstentions included; below 1, a share of the seats. Default: over half."),
     threshold: z.number().gt(0).max(1).optional().describe("The winner's share of the votes. Default 2/3."),
     allow_abstain: z.boolean().optional().describe("Default true."),
-    timeout_seconds: seconds.optional().describe("The vote closes this long after it opens. Default a day."),
+    timeout_seconds: seconds
+      .optional()
+      .describe("The vote closes this long after it opens. Default: the node's own, else a day."),
   }),
   judge: z.strictObject(council),
   human_gate: z.strictObject({

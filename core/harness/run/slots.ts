@@ -40,7 +40,8 @@ export function resumeWork(run: Run, step: StepRow): void {
 function startVoteClock(run: Run, step: StepRow): void {
   const node = nodeOf(run, step);
   if (node.type === "vote")
-    step.dueAt = run.now + secondsToMs(node.config.timeout_seconds ?? defaultVoteSeconds);
+    step.dueAt =
+      run.now + secondsToMs(node.config.timeout_seconds ?? node.timeout_seconds ?? defaultVoteSeconds);
 }
 
 /** The item was its slot's last: it completed, or it was a voter's final attempt. */

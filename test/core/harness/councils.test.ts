@@ -139,3 +139,10 @@ test("a vote without seats has as many as its debate, and only a member reads th
   run.send(id, "jo", { type: "judge", outcome: "approved", output: {}, artifacts: [] });
   expect(run.deliberation().judgements).toMatchObject([{ agent: "jo", outcome: "approved" }]);
 });
+
+test("a vote whose config has no time-out closes at its node's", () => {
+  const run = new SimulatedRun(chain({ ...voteNode({ seats: 3 }), timeout_seconds: 60 }));
+  run.vote("ann", "approve");
+  run.pass(60);
+  expect(run.view).toMatchObject({ status: "completed", outcome: "no_quorum" });
+});
