@@ -5,7 +5,6 @@ import { startServer, type TestServer } from "../support/server.ts";
 
 const names = Array.from({ length: 20 }, (_, index) => `agent${index}`);
 const messagesEach = 100;
-const lanesEach = 4;
 
 let server: TestServer;
 beforeAll(async () => void (server = await startServer({ clock: true })));
@@ -26,7 +25,7 @@ function routeOf(index: number, n: number) {
 }
 
 test(
-  "of 2,000 messages that 20 agents send through evictions and a crash, each recipient reads each once, in one order",
+  "of 2,000 messages that 20 agents send at once, through evictions and a crash, each recipient reads each once, in one order",
   { timeout: 600_000 },
   async () => {
     const owner = server.client();
@@ -72,20 +71,18 @@ test(
     ]);
     const everyone = agents;
     const senders = agents.flatMap(({ name, client }, index) =>
-      Array.from({ length: lanesEach }, async (_, lane) => {
-        for (let n = lane; n < messagesEach; n += lanesEach) {
-          const { channel, recipients } = routeOf(index, n);
-          const content = `${name} ${n}`;
-          // The loop guard is at its default of 100, so a retry that counted twice would be held.
-          const sent = await persist(() =>
-            client.call("agent_send", { channel, content }, { idempotencyKey: content }),
-          );
-          expect(sent.status).toBe("delivered");
-          acknowledged.set(content, sent.seq);
-          for (const agent of everyone) if (recipients.includes(agent.name)) agent.due.push(content);
-          const fault = schedule.get(acknowledged.size);
-          if (fault) faults = faults.then(fault);
-        }
+      Array.from({ length: messagesEach }, async (_, n) => {
+        const { channel, recipients } = routeOf(index, n);
+        const content = `${name} ${n}`;
+        // The loop guard is at its default of 100, so a retry that counted twice would be held.
+        const sent = await persist(() =>
+          client.call("agent_send", { channel, content }, { idempotencyKey: content }),
+        );
+        expect(sent.status).toBe("delivered");
+        acknowledged.set(content, sent.seq);
+        for (const agent of everyone) if (recipients.includes(agent.name)) agent.due.push(content);
+        const fault = schedule.get(acknowledged.size);
+        if (fault) faults = faults.then(fault);
       }),
     );
 
@@ -112,5 +109,6 @@ test(
       }
     }
     expect((await owner.call("audit_verify", {})).ok).toBe(true);
+    expect(server.log).not.toMatch(/different request context|had hung/);
   },
 );
