@@ -1,11 +1,15 @@
 // Two real MCP clients, one of each SDK generation, against the built server. The reviewer's model is a stand-in:
-// a loopback server that speaks the Messages API and approves everything.
+// a loopback server that speaks the Messages API and approves everything. So is the `claude` CLI.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { listen } from "../fixtures/http-server.ts";
 import { startUpstream } from "../fixtures/upstream.ts";
-import { connectMcp, type McpClient } from "../support/mcp-client.ts";
-import { startServer, type TestServer } from "../support/server.ts";
+import { serverWithClaude } from "../local-cli/messaging/support.ts";
+import { connectBridge } from "../support/bridge.ts";
+import { connectMcp, type McpClient, type Revision } from "../support/mcp-client.ts";
+import type { TestServer } from "../support/server.ts";
 
 const patiently = { timeout: 60_000 };
 const reviewed: string[] = [];
@@ -16,6 +20,17 @@ let server: TestServer;
 async function connect(name: string, revision?: "2025-11-25") {
   if (!tokens.has(name)) tokens.set(name, (await server.client().call("agent_create", { name })).token);
   const client = await connectMcp(server.url, tokens.get(name)!, { revision });
+  closers.push(() => client.close());
+  return client;
+}
+
+/** Installs an agent in a new project, and starts the server that this registered, as a restarted client would. */
+async function install(name: string, revision: Revision) {
+  const cwd = server.repo(name);
+  await server.json(["install", "--agent", name], { cwd });
+  const { projects } = JSON.parse(readFileSync(join(server.home, ".claude.json"), "utf8"));
+  const { args, env } = projects[cwd].mcpServers.switchboard;
+  const client = await connectBridge(server, args, { cwd, env, revision });
   closers.push(() => client.close());
   return client;
 }
@@ -33,9 +48,10 @@ beforeAll(async () => {
       JSON.stringify({ id: "msg_1", type: "message", role: "assistant", content, stop_reason: "end_turn" }),
     );
   });
-  server = await startServer({
+  server = serverWithClaude({
     env: { ANTHROPIC_API_KEY: "only-for-this-test", ANTHROPIC_BASE_URL: new URL(model.url).origin },
   });
+  await server.start();
   closers.push(
     () => model.close(),
     () => server.stop(),
@@ -59,7 +75,7 @@ describe.each(["manual", "auto", "llm"])("in %s mode", (mode) => {
       mode === "auto" ? ["delivered", null] : ["pending", mode === "llm" ? "review" : "manual"],
     );
     if (mode === "manual") {
-      await server.client().call("decision_decide", { id: sent.id, verdict: "approve" });
+      server.process!.stdin.write(`approve ${sent.id}\n`);
     }
     const { items, unread } = await waiting;
     expect([items.length, unread]).toEqual([1, 0]);
@@ -67,10 +83,10 @@ describe.each(["manual", "auto", "llm"])("in %s mode", (mode) => {
     return items[0];
   }
 
-  test("two agents connect, find each other and talk", async () => {
+  test("two agents are installed, connect over stdio, find each other and talk", async () => {
     // A new server starts in manual mode.
     if (mode !== "manual") await setMode(mode);
-    [back, front] = [await connect(names.back), await connect(names.front, "2025-11-25")];
+    [back, front] = [await install(names.back, "2026-07-28"), await install(names.front, "2025-11-25")];
     expect((await front.toolNames()).filter((name) => name.startsWith("agent_"))).toHaveLength(15);
     expect((await back.json("agent_list_agents")).items).toContainEqual(
       expect.objectContaining({ name: names.front, online: true }),
