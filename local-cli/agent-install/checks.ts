@@ -7,35 +7,32 @@ import type { Context } from "../context.ts";
 import type { Check, Finding } from "../doctor/check.ts";
 import type { Place } from "../git/place.ts";
 import { hasWakeHook } from "./hooks.ts";
-import { flagOf, registrationOf } from "./registration.ts";
+import { flagOf, registrationOf, serversOf } from "./registration.ts";
 import { skillPath, skillState } from "./skill.ts";
 import { type Target, targetsIn } from "./target.ts";
 
-interface Install {
+export interface Install {
   target: Target;
   agent: string;
+  serverName: string;
   relay: string | undefined;
   repair: string;
+  /** Installs it for this project alone, which no other entry can hide. */
+  installHere: string;
 }
 
 /** The agent that each client would be in this project. A file that cannot be read is the scan's to report. */
 export function installedAgents(place: Place): Install[] {
   const installs = targetsIn(place).flatMap((target) => {
     try {
-      const { agent, entry } = registrationOf(target) ?? {};
-      if (!agent || !entry) return [];
+      const { name, agent, entry } = registrationOf(target) ?? {};
+      if (!name || !agent || !entry) return [];
       const relay = flagOf(entry, "--relay");
       const where =
         target.client === "codex" ? ["codex"] : target.scope === "local" ? [] : ["--scope", target.scope];
-      const repair = shellLine(
-        "switchboard",
-        "install",
-        ...where,
-        "--agent",
-        agent,
-        ...(relay ? ["--relay", relay] : []),
-      );
-      return [{ target, agent, relay, repair }];
+      const line = (flags: string[]): string =>
+        shellLine("switchboard", "install", ...flags, "--agent", agent, ...(relay ? ["--relay", relay] : []));
+      return [{ target, agent, serverName: name, relay, repair: line(where), installHere: line([]) }];
     } catch (error) {
       if (hasCode(error, "invalid_client_config")) return [];
       throw error;
@@ -69,9 +66,21 @@ function eachInstall(
   };
 }
 
-const tokenCheck = eachInstall("agent", async ({ agent, relay, repair, target }, { configDir }) => {
+/** The entry that the client starts instead of the agent's, since it has the same name and comes first. */
+function hiderOf({ target, serverName }: Install, place: Place): Target | undefined {
+  const used = targetsIn(place).find((one) => one.client === target.client && serversOf(one).has(serverName));
+  return used?.scope === target.scope ? undefined : used;
+}
+
+const tokenCheck = eachInstall("agent", async (install, context) => {
+  const { agent, relay, repair, target } = install;
+  const hider = hiderOf(install, context.place());
+  if (hider) {
+    const message = `The ${hider.scope} entry in ${hider.servers.path} hides the one for ${agent}.`;
+    return { status: "fail", message, nextActions: [install.installHere] };
+  }
   try {
-    const connection = await agentConnection(configDir, agent, relay);
+    const connection = await agentConnection(context.configDir, agent, relay);
     await connect(connection).call("whoami", {});
     return {
       status: "ok",

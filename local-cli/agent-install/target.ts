@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { join } from "node:path";
 import { type ClientFile, clientFiles, projectFile } from "../clients/client-files.ts";
 import type { Place } from "../git/place.ts";
 
@@ -19,17 +19,11 @@ export interface Target {
   hooksPath: string | undefined;
 }
 
-/** Claude Code files local servers under the main worktree, for all of a repo's folders and worktrees. */
-function localKey({ git, repoPath }: Place): string {
-  if (!git) return repoPath;
-  return basename(git.commonDir) === ".git" ? dirname(git.commonDir) : git.worktreePath;
-}
-
 /** In each client's order of precedence: an entry hides one of the same name further down. */
 export function targetsIn(place: Place): Target[] {
   const folder = place.repoPath;
   const userFolder = process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude");
-  const personal = clientFiles(localKey(place)).filter(
+  const personal = clientFiles(place).filter(
     ({ client, scope }) => client === "claude" && scope !== "project",
   );
   const claude = personal.toSpliced(1, 0, projectFile("claude", folder)).map((servers): Target => {

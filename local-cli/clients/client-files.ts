@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
+import type { Place } from "../git/place.ts";
 
 export type ClientName = "claude" | "codex" | "cursor" | "vscode";
 
@@ -25,13 +26,20 @@ export function projectFile(client: ClientName, repoPath: string): ClientFile {
   return { client, scope: "project", path: join(repoPath, path), keys };
 }
 
-/** Every place from which a client started in `repoPath` takes servers. */
-export function clientFiles(repoPath: string): ClientFile[] {
+/** Claude Code files local servers under the main worktree, for all of a repo's folders and worktrees. */
+function localKey({ git, repoPath }: Place): string {
+  if (!git) return repoPath;
+  return basename(git.commonDir) === ".git" ? dirname(git.commonDir) : git.worktreePath;
+}
+
+/** Every file from which a client started in this project takes servers. */
+export function clientFiles(place: Place): ClientFile[] {
+  const { repoPath } = place;
   const claude = join(process.env.CLAUDE_CONFIG_DIR || homedir(), ".claude.json");
   const codex = join(process.env.CODEX_HOME || join(homedir(), ".codex"), "config.toml");
   return [
     ...(["claude", "codex", "cursor", "vscode"] as const).map((client) => projectFile(client, repoPath)),
-    { client: "claude", scope: "local", path: claude, keys: ["projects", repoPath, "mcpServers"] },
+    { client: "claude", scope: "local", path: claude, keys: ["projects", localKey(place), "mcpServers"] },
     { client: "claude", scope: "user", path: claude, keys: ["mcpServers"] },
     { client: "codex", scope: "user", path: codex, keys: ["mcp_servers"] },
     { client: "cursor", scope: "user", path: join(homedir(), ".cursor/mcp.json"), keys: ["mcpServers"] },

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { shellLine } from "../../core/shell-words.ts";
 import type { Output } from "../action.ts";
+import type { Install } from "../agent-install/checks.ts";
 import type { Context } from "../context.ts";
 import { fields, paragraphs, section } from "../output/layout.ts";
 import { applyInstall, type InstallPlan, planInstall, rollBackInstall } from "./install.ts";
@@ -49,17 +50,25 @@ function rollBack(context: Context, client: Client, { rollback, serverName }: In
   };
 }
 
+function noteOnAgent({ target, agent }: Install): string {
+  return target.scope === "local"
+    ? `Here, Claude Code starts the local entry of the agent ${agent} in its place, which serves mandates too.`
+    : `This entry hides the user-wide one of the agent ${agent}, until the agent is installed for this project too.`;
+}
+
+/** `beside` is an agent's entry in another scope. The new one takes its name, so that the client starts one server. */
 export async function installCommand(
   context: Context,
   client: Client,
   options: InstallOptions,
+  beside: Install | undefined,
 ): Promise<Output> {
   if (options.write && options.rollback) {
     throw new SwitchboardError("invalid_command", "Give either --write or --rollback.");
   }
   if (options.rollback) return rollBack(context, client, options);
 
-  const plan = planInstall(context, client, options);
+  const plan = planInstall(context, client, { ...options, fallbackName: beside?.serverName });
   const { file, serverName, entry, change } = plan;
   const backupPath = options.write ? applyInstall(context, plan) : undefined;
   const action = change === "none" ? "unchanged" : options.write ? `${change}d` : `${change}-planned`;
@@ -69,11 +78,14 @@ export async function installCommand(
     ...(options.command ? ["--command", options.command] : []),
     ...(options.commandArg ?? []).flatMap((arg) => ["--command-arg", arg]),
   ];
+  const joined = beside?.serverName === serverName ? beside : undefined;
   const next = pending
     ? shellLine("switchboard", "install", client, ...flags, "--write")
-    : "switchboard doctor";
+    : joined?.target.scope === "user"
+      ? joined.installHere
+      : "switchboard doctor";
   const { command, args } = entry;
-  const notes = notesOn(plan, client, options);
+  const notes = [...notesOn(plan, client, options), ...(joined ? [noteOnAgent(joined)] : [])];
   const headline = change === "none" ? "Already installed in" : pending ? "Would install in" : "Installed in";
   return {
     json: {

@@ -27,13 +27,13 @@ export function checkedServerName(name = defaultServerName): string {
 export function planInstall(
   context: Context,
   client: ClientName,
-  options: EntryOptions & { serverName?: string },
+  options: EntryOptions & { serverName?: string; fallbackName?: string },
 ): InstallPlan {
   const file = projectFile(client, context.place().repoPath);
   const before = readClientText(file.path);
   const { servers } = parseServers(file, before ?? "");
   const installedAs = [...servers].find(([, entry]) => asBridgeEntry(entry))?.[0];
-  const serverName = checkedServerName(options.serverName ?? installedAs);
+  const serverName = checkedServerName(options.serverName ?? installedAs ?? options.fallbackName);
   const existing = asBridgeEntry(servers.get(serverName));
   const entry = bridgeEntry(context, client, existing, options);
   const text = withServer(file, before ?? "", serverName, entry);

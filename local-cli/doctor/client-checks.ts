@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { shellLine } from "../../core/shell-words.ts";
+import { messagingOnly } from "../clients/bridge-entry.ts";
 import { findOnPath } from "../clients/find-on-path.ts";
 import { counted } from "../output/layout.ts";
 import type { Route } from "../scan/routes.ts";
@@ -16,8 +17,9 @@ function faultOf({ id, bridge, file }: Route, repoPath: string): string | undefi
   const folder = args.includes("--cwd") ? args[args.indexOf("--cwd") + 1] : undefined;
   if (!findOnPath(command, repoPath)) return `${id} starts ${command}, which was not found.`;
   if (isAbsolute(script) && !existsSync(script)) return `${id} starts ${script}, which was not found.`;
-  const elsewhere =
-    file.scope !== "user" && folder && !folder.includes("${") && resolve(repoPath, folder) !== repoPath;
+  // A repo's worktrees share the local scope, and messages need no folder.
+  const isShared = file.scope === "user" || (file.scope === "local" && bridge.env?.[messagingOnly]);
+  const elsewhere = !isShared && folder && !folder.includes("${") && resolve(repoPath, folder) !== repoPath;
   return elsewhere ? `${id} serves another folder, ${folder}.` : undefined;
 }
 

@@ -3,6 +3,7 @@ import { asBridgeEntry, type BridgeEntry } from "../clients/bridge-entry.ts";
 import { type ClientFile, clientFiles } from "../clients/client-files.ts";
 import { parseServers, readClientText } from "../clients/server-entries.ts";
 import { validateData } from "../config/data-file.ts";
+import type { Place } from "../git/place.ts";
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 const values = z
@@ -67,8 +68,8 @@ function routesIn(file: ClientFile, controlPlaneUrl: string | undefined): Route[
   });
 }
 
-export function findRoutes(repoPath: string, controlPlaneUrl: string | undefined): Route[] {
+export function findRoutes(place: Place, controlPlaneUrl: string | undefined): Route[] {
   // In a home folder, a client's project file is its user file.
-  const places = new Map(clientFiles(repoPath).map((file) => [[file.path, ...file.keys].join("\0"), file]));
+  const places = new Map(clientFiles(place).map((file) => [[file.path, ...file.keys].join("\0"), file]));
   return [...places.values()].flatMap((file) => routesIn(file, controlPlaneUrl));
 }

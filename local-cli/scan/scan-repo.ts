@@ -41,7 +41,7 @@ function statusOf(route: Route, { acceptedRisks }: Config): RouteStatus {
 export async function scanRepo(context: Context): Promise<Scan> {
   const { repoPath } = context.place();
   const config = await loadConfig(repoPath);
-  const routes = findRoutes(repoPath, controlPlaneUrl(context));
+  const routes = findRoutes(context.place(), controlPlaneUrl(context));
   return {
     config,
     routes: routes.map((route) => ({ ...route, status: statusOf(route, config) })),

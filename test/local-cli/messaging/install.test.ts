@@ -121,6 +121,17 @@ test.each(orders)(
   },
 );
 
+test("an entry for mandates takes a user-wide agent's name, and the advice keeps that agent in reach", async () => {
+  const { cwd, run, attempt } = project("hidden");
+  await run("install", "--agent", "wide", "--scope", "user", "--server-name", "relay");
+  const { serverName, nextActions } = await run("install", "claude", "--write");
+  expect([serverName, nextActions]).toEqual(["relay", ["switchboard install --agent wide"]]);
+  expect(await attempt("doctor")).toMatchObject({ status: "failed", nextActions });
+  await server.shell(nextActions[0], { cwd });
+  expect([Object.keys(localServers(cwd)), (await run("doctor")).status]).toEqual([["relay"], "ok"]);
+  await run("uninstall", "--scope", "user");
+});
+
 test.each([["codex"], ["--scope", "project"], ["--scope", "user"]])(
   "uninstall leaves no trace of install %j",
   async (...how) => {

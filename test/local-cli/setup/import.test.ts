@@ -152,3 +152,13 @@ test("with no control plane, import can plan but changes nothing", async () => {
   ]);
   expect(git(cwd, "status", "--porcelain")).toBe("");
 });
+
+test("scan in a linked worktree finds the local servers that Claude Code files under the main one", async () => {
+  const { cwd } = repoWith("linked-main", {});
+  git(cwd, "worktree", "add", "../linked");
+  const env = { CLAUDE_CONFIG_DIR: cwd };
+  const projects = { [cwd]: { mcpServers: { github: github("ghp_SECRET_local") } } };
+  writeFileSync(join(cwd, ".claude.json"), JSON.stringify({ projects }));
+  const { routes } = await server.json(["scan"], { cwd: join(cwd, "../linked"), env });
+  expect(routes).toMatchObject([{ id: "claude:local:github", status: "direct" }]);
+});
