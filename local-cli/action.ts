@@ -1,7 +1,6 @@
 import type { Command } from "commander";
-import { SwitchboardError } from "../core/contract/errors/index.ts";
-import { shellLine } from "../core/shell-words.ts";
 import { type Context, createContext } from "./context.ts";
+import { failureInConfigDir, outputInConfigDir } from "./output/config-dir-advice.ts";
 import { printJson, printText } from "./output/print.ts";
 
 /** What a command has to say, in both forms. Only the form that was asked for is rendered. */
@@ -24,24 +23,15 @@ export function action<Args extends unknown[]>(
     const options = this.optsWithGlobals();
     const context = createContext(options);
     const handler = await load();
-    const output = await handler(context, ...args).catch((error: unknown) => {
-      throw options.configDir ? inConfigDir(error, context.configDir) : error;
+    const result = await handler(context, ...args).catch((error: unknown) => {
+      throw options.configDir ? failureInConfigDir(error, context.configDir) : error;
     });
-    if (!output) return;
+    if (!result) return;
+    const output = options.configDir ? outputInConfigDir(result, context.configDir) : result;
     if (context.json) printJson(output.json);
     else printText(await output.text());
     process.exitCode = output.exitCode;
   };
-}
-
-/** A variable reaches the next command by itself. The flag has to be repeated, or the advice would not work. */
-function inConfigDir(error: unknown, configDir: string): unknown {
-  if (!(error instanceof SwitchboardError)) return error;
-  const flag = shellLine("--config-dir", configDir);
-  const nextActions = error.nextActions.map((next) =>
-    next.replace(/^switchboard [\w-]+/, (start) => `${start} ${flag}`),
-  );
-  return new SwitchboardError(error.code, error.message, { nextActions, details: error.details });
 }
 
 /** The parser of a repeatable option. */

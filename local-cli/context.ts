@@ -1,4 +1,4 @@
-import { realpathSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { Client } from "../core/contract/client.ts";
@@ -47,7 +47,7 @@ export function createContext(options: GlobalOptions): Context {
 }
 
 function existingFolder(path: string): string {
-  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
+  if (!existsSync(path) || !statSync(path).isDirectory()) {
     throw new SwitchboardError("invalid_cwd", `--cwd must name a folder, and ${resolve(path)} is not one.`);
   }
   return realpathSync.native(path);

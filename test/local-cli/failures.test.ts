@@ -19,6 +19,7 @@ test.concurrent.for([
   ["missing_required_option", "mandate renew fix-ci"],
   ["missing_required_argument", "approve"],
   ["invalid_cwd", "--cwd nowhere status"],
+  ["invalid_cwd", "--cwd .git/HEAD/below status"],
   ["missing_mandate_options", "mandate create fix-ci --agent a"],
   ["conflicting_mandate_sources", "mandate create --from github-ci --from-authority map.json"],
   ["invalid_approval_gate_options", `${create} --require-approval-reason why`],
@@ -67,4 +68,11 @@ test("with no control plane, or something else in its place, the next action is 
 test("the advice to start names the folder that --config-dir chose", async () => {
   const { json } = await runCli(home, ["status", "--config-dir", "my state", "--json"]);
   expect(json.nextActions).toEqual([`switchboard start --config-dir '${home}/my state'`]);
+});
+
+test("so does the advice of a command that succeeds, in both of its forms", async () => {
+  const line = ["add", "github-ci", "--config-dir", "state"];
+  const next = `switchboard add --config-dir ${home}/state github-ci --write`;
+  expect((await runCli(home, [...line, "--json"])).json.nextActions).toEqual([next]);
+  expect((await runCli(home, line)).stdout).toContain(`Next:\n  ${next}`);
 });
