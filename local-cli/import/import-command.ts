@@ -2,6 +2,7 @@ import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { shellLine } from "../../core/shell-words.ts";
 import type { Output } from "../action.ts";
 import type { Context } from "../context.ts";
+import { failingAs } from "../failing-as.ts";
 import { counted, paragraphs, section } from "../output/layout.ts";
 import { table } from "../output/table.ts";
 import { scanRepo } from "../scan/scan-repo.ts";
@@ -80,7 +81,9 @@ export async function importCommand(context: Context, options: ImportOptions): P
   const scan = await scanRepo(context);
   const plan = await planImport(context, scan, options);
   const files = options.write
-    ? await applyImport(context, scan, plan, options.cleanupClient ?? false)
+    ? await applyImport(context, scan, plan, options.cleanupClient ?? false).catch(
+        failingAs("import_write_failed"),
+      )
     : [
         ...configEditsFor(context, scan, plan).map(({ path }) => path),
         ...new Set(options.cleanupClient ? plan.moves.map(({ route }) => route.file.path) : []),

@@ -8,6 +8,7 @@ import { defaultSecretRef, type RenderOptions } from "../../core/presets/render-
 import { shellLine } from "../../core/shell-words.ts";
 import type { Output } from "../action.ts";
 import type { Context } from "../context.ts";
+import { failingAs } from "../failing-as.ts";
 import { paragraphs, section } from "../output/layout.ts";
 import { printNotice } from "../output/print.ts";
 import { readSecretValue } from "../secrets/read-value.ts";
@@ -29,7 +30,9 @@ export async function addCommand(
 ): Promise<Output> {
   if (options.write && options.dryRun) throw new SwitchboardError("conflicting_provider_add_modes");
   const plan = planAdd(context, presetId, options);
-  const payload = options.write ? await applyAdd(context, plan) : plan.payload;
+  const payload = options.write
+    ? await applyAdd(context, plan).catch(failingAs("provider_add_failed"))
+    : plan.payload;
   const { profileName, targetPath } = payload;
   const headline = options.write
     ? `Added the profile ${profileName} to ${targetPath}, and registered it.`
@@ -66,8 +69,11 @@ export async function setupCommand(
   // A local config file can change the upstream, so a person sees where the token goes before typing it.
   if (!options.valueStdin && process.stdin.isTTY) printNotice(`${profileFields(plan.payload)}\n`);
   const value = await readCredential(preset, secretRef, options);
-  const added = await applyAdd(context, plan);
-  await context.client().call("secret_set", { ref: secretRef, value });
+  const added = await applyAdd(context, plan).catch(failingAs("provider_setup_failed"));
+  await context
+    .client()
+    .call("secret_set", { ref: secretRef, value })
+    .catch(failingAs("provider_setup_failed"));
   const nextActions = added.nextActions.filter((next) => !added.secretCommands.includes(next));
   return {
     json: { ...added, secretStored: true, nextActions },
@@ -100,7 +106,10 @@ export async function authCommand(
   if (!secretRefForm.test(secretRef)) throw new SwitchboardError("invalid_secret_ref");
 
   const value = await readCredential(preset, secretRef, options);
-  await context.client().call("secret_set", { ref: secretRef, value });
+  await context
+    .client()
+    .call("secret_set", { ref: secretRef, value })
+    .catch(failingAs("provider_auth_failed"));
   const refFlag = secretRef === usual ? [] : ["--secret-ref", secretRef];
   const nextActions = [
     profileName

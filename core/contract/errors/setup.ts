@@ -7,6 +7,8 @@ export const setupErrors = {
   invalid_preset: { status: 400, message: "A preset file is not valid." },
   unknown_provider_preset: { status: 404, message: "No such preset.", nextActions: listPresets },
   conflicting_provider_add_modes: { status: 400, message: "Give either --dry-run or --write." },
+  provider_add_failed: { status: 400, message: "The preset's profile could not be added." },
+  provider_setup_failed: { status: 400, message: "The preset could not be set up." },
   provider_auth_failed: { status: 400, message: "The provider's credential could not be stored." },
   provider_preset_render_failed: { status: 400, message: "The options do not make a valid profile." },
   provider_preset_check_failed: { status: 502, message: "The profile's tools could not be listed." },

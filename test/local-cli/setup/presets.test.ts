@@ -48,6 +48,20 @@ test("add plans the specified payload and writes nothing", async () => {
   expect((await cli("add gitlab")).code).toBe("unknown_provider_preset");
 });
 
+test("a file that cannot be written fails add and setup with their own codes", async () => {
+  const { cwd, config } = repoWith("unwritable");
+  // Nobody can make a folder, for the backup, below a file.
+  const env = {
+    SWITCHBOARD_URL: server.url,
+    SWITCHBOARD_TOKEN: server.token,
+    SWITCHBOARD_CONFIG_DIR: join(cwd, ".git/HEAD"),
+  };
+  const codeOf = async (line) => (await server.cli(line.split(" "), { cwd, env, input: "ghp_x" })).json.code;
+  expect(await codeOf("add github-ci --write --json")).toBe("provider_add_failed");
+  expect(await codeOf("setup github-ci --value-stdin --json")).toBe("provider_setup_failed");
+  expect(existsSync(config)).toBe(false);
+});
+
 test("adding again keeps the user's comments and guardrails", async () => {
   const text = "# ours\nprofiles:\n  github_ci: # mine\n    guardrails:\n      deny: [github_ci_get_me]\n";
   const { cli, config } = repoWith("again", { ".switchboard.yaml": text });
