@@ -1,4 +1,4 @@
-import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { hasCode, SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { AuditLog } from "../../core/contract/payloads/audit-log.ts";
 import type { Output } from "../action.ts";
 import { resourceUrl } from "../connection/resource-url.ts";
@@ -15,23 +15,26 @@ interface LogsOptions {
   all?: boolean;
 }
 
+function unlessUnknown(error: unknown): undefined {
+  if (!hasCode(error, "mandate_not_found")) throw error;
+  return undefined;
+}
+
 export async function logsCommand(context: Context, options: LogsOptions): Promise<Output> {
   const limit = parseLimit(options.limit, "--limit", "invalid_limit");
   if (options.includeChildren && options.mandate === undefined) {
     throw new SwitchboardError("missing_mandate", "--include-children needs --mandate.");
   }
   const client = context.client();
+  const named =
+    options.mandate === undefined ? {} : { mandate_id: options.mandate, ...lookupIn(context.place()) };
   const selected =
-    options.mandate === undefined
-      ? undefined
-      : await client.call("mandate_get", { mandate_id: options.mandate, ...lookupIn(context.place()) });
-  const filter = {
-    mandate_id: selected?.mandate_id,
-    include_tree: options.includeChildren,
-    all: options.all,
-  };
-  const { entries, total } = await readLog(client, filter, limit);
-  const mandateId = selected?.mandate.id ?? null;
+    options.mandate === undefined ? undefined : await client.call("mandate_get", named).catch(unlessUnknown);
+  // The id is a filter, so one that no mandate has had matches nothing.
+  const isUnknown = options.mandate !== undefined && !selected;
+  const filter = { ...named, include_tree: options.includeChildren, all: options.all };
+  const { entries, total } = isUnknown ? { entries: [], total: 0 } : await readLog(client, filter, limit);
+  const mandateId = selected?.mandate.id ?? options.mandate ?? null;
   const json: AuditLog = {
     schemaVersion: "switchboard.audit-log.v1",
     ok: true,
@@ -41,7 +44,8 @@ export async function logsCommand(context: Context, options: LogsOptions): Promi
     counts: { totalMatching: total, returned: entries.length },
     entries,
   };
-  const empty = options.all ? "Nothing has happened yet." : "No calls yet. --all shows every other event.";
+  const quiet = options.all ? "Nothing has happened yet." : "No calls yet. --all shows every other event.";
+  const empty = isUnknown ? `No mandate is named ${mandateId}.` : quiet;
   const more = total > entries.length && `The last ${entries.length} of ${total}. --limit shows more.`;
   return { json, text: () => (entries.length ? paragraphs(logTable(entries), more) : empty) };
 }
