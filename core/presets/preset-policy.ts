@@ -21,11 +21,17 @@ export function runRules({ run, provider }: Pick<Preset, "run" | "provider">): P
     risk: "high",
     labels: [toNamespace(provider), "cli"],
   };
+  // Rules know a program by its file's name, and anyone can name a script `gh`.
+  const byPath: GateInput = {
+    ...otherUses,
+    toolPattern: `${name}(command!=${run.command})`,
+    reason: `a file given by its path, which may not be the installed ${run.command}`,
+  };
   return {
     // A gate grants nothing, so the uses that ask must be allowed too.
     allow: [name],
     deny: run.deny.map(withArgs),
-    gates: [otherUses, ...gatesOf(run.gates, withArgs)],
+    gates: [otherUses, ...gatesOf(run.gates, withArgs), byPath],
   };
 }
 

@@ -27,6 +27,8 @@ export function registerBridgeCommands(program: Command): void {
     .usage("--mandate <id> [options] -- <command> [args...]")
     .argument("<command>", "needs a run:NAME allow rule")
     .argument("[args...]")
+    // Even without `--`, a `--json` after the command is the command's.
+    .passThroughOptions()
     .requiredOption("--mandate <id>", "the mandate to run it under")
     .option(...approvalWait, "0")
     .action(action(async () => (await import("../run/command.ts")).runCommand));

@@ -13,7 +13,7 @@ import { isLapse, refuse } from "../bridge/local-audit.ts";
 import type { Place } from "../git/place.ts";
 import { printNotice } from "../output/print.ts";
 import type { Keyholder } from "../upstreams/keyholder.ts";
-import { findCommand, linkedInterpreter } from "./find-command.ts";
+import { findCommand, linkedInterpreter, namesakeOnPath } from "./find-command.ts";
 import { findVariableClash } from "./run-environment.ts";
 
 export interface CommandRequest {
@@ -87,6 +87,13 @@ async function findObstacle(
     return new SwitchboardError(
       "denied",
       `${command} is a link to ${interpreter}, and a shell or interpreter is never run.`,
+    );
+  }
+  const installed = namesakeOnPath(path);
+  if (installed) {
+    return new SwitchboardError(
+      "denied",
+      `${command} only shares its name with ${installed}, so it is not run.`,
     );
   }
   try {

@@ -3,10 +3,11 @@ import type { RunPayload } from "../../core/contract/payloads/run.ts";
 import { redactText } from "../../core/redact.ts";
 import type { Output } from "../action.ts";
 import { parseApprovalWait } from "../bridge/approval-wait.ts";
-import { audited, reportEnd } from "../bridge/local-audit.ts";
+import { audited, isLapse, refuse, reportEnd } from "../bridge/local-audit.ts";
 import { connect } from "../connection/connect.ts";
 import { agentVariable } from "../connection/inside-agent.ts";
 import type { Context } from "../context.ts";
+import { lookupIn } from "../git/place.ts";
 import { printNotice } from "../output/print.ts";
 import { childEnvironment } from "../upstreams/child-environment.ts";
 import { createKeyholder } from "../upstreams/keyholder.ts";
@@ -28,9 +29,14 @@ export async function runCommand(
   const keyholder = createKeyholder(() => context.connection());
   const place = context.place();
   try {
-    const held = await keyholder.hold(options.mandate, place);
-    const client = () => connect(held.connection());
     const call = { type: "command", command, args, cwd: context.cwd } as const;
+    const held = await keyholder.hold(options.mandate, place).catch(async (error: unknown) => {
+      if (!isLapse(error)) throw error;
+      const lookup = { mandate_id: options.mandate, ...lookupIn(place) };
+      const { mandate_id: uid } = await context.client().call("mandate_get", lookup);
+      return refuse(context.client(), uid, call, error);
+    });
+    const client = () => connect(held.connection());
     const payload = await runAdmitted({ client, keyholder, place, call }, waitMs, context.json);
     return { json: payload, text: () => "", exitCode: payload.exitCode };
   } catch (error) {

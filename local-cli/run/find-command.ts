@@ -18,3 +18,9 @@ export function linkedInterpreter(path: string): string | undefined {
   const name = basename(realpathSync(path));
   return name !== "busybox" && isInterpreter(name) ? name : undefined;
 }
+
+/** The program that PATH gives this file's name, if that is another one. Rules on the name were written for it. */
+export function namesakeOnPath(path: string): string | undefined {
+  const installed = findCommand(basename(path), "");
+  return installed && realpathSync(installed) !== realpathSync(path) ? installed : undefined;
+}

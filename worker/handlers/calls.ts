@@ -15,8 +15,8 @@ function isErrorCode(code: string): code is ErrorCode {
 }
 
 /** A local process redacts what it reports, but the log does not depend on that. */
-async function redactor(context: Context): Promise<(text: string) => string> {
-  const { repo } = await mandateFacts(context, context.principal.id);
+async function redactor(context: Context, uid: string): Promise<(text: string) => string> {
+  const { repo } = await mandateFacts(context, uid);
   const { secretValues } = await repoStateOf(new Snapshot(context.env, context.workspace), repo);
   return (text) => redactText(text, secretValues);
 }
@@ -25,10 +25,18 @@ export const callHandlers: Handlers<typeof callOperations> = {
   mandate_terms: readTerms,
 
   async call_admit(context, { call, refused, checkout_checked: checkoutChecked, ...ref }) {
+    // A closed mandate gives out no token, and an attempt to use it must still reach the log.
+    if (context.principal.kind === "key" && !refused) {
+      throw new SwitchboardError(
+        "invalid_input",
+        "refused: Only the mandate's own token has a call admitted.",
+      );
+    }
     const mandate = await mandateFacts(context, await resolveMandate(context, ref));
     const code = refused && isErrorCode(refused.code) ? refused.code : "denied";
     const refusal =
-      refused && new SwitchboardError(code, (await redactor(context))(refused.message)).toFailure();
+      refused &&
+      new SwitchboardError(code, (await redactor(context, mandate.mandateUid))(refused.message)).toFailure();
     const { ticket, isRepeat } = await admitCall(context, mandate, {
       call,
       checkoutChecked,
@@ -40,7 +48,7 @@ export const callHandlers: Handlers<typeof callOperations> = {
 
   async call_finish(context, { call_id: id, end }) {
     if (!mayLeadTo(context, "c", id)) throw new SwitchboardError("call_not_found");
-    const hide = await redactor(context);
+    const hide = await redactor(context, context.principal.id);
     const redacted = {
       ...end,
       error: end.error && hide(end.error),

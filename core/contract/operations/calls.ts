@@ -41,7 +41,7 @@ export const callOperations = {
   call_admit: operation({
     summary:
       "Asks whether a local call may go ahead, and audits the answer. A refusal is an error. " +
-      "Report an admitted call's end with call_finish.",
+      "Report an admitted call's end with call_finish. A key may only report a refusal.",
     input: z.strictObject({
       mandate_id: ownMandateRef.mandate_id,
       call: localCall,
@@ -56,7 +56,7 @@ export const callOperations = {
       approval_request_id: z.string().optional(),
       repeated: z.boolean().describe("This idempotency key was admitted before: do not make the call again."),
     }),
-    access: { mandate: true },
+    access: { mandate: true, key: ["grant"] },
     readOnly: false,
     route: "POST /api/calls",
     carriesToolCall: true,

@@ -8,6 +8,7 @@ import { mandateEscalationPayload } from "./mandate-escalation.ts";
 import { mandateReportPayload } from "./mandate-report.ts";
 import { mandateStatusPayload } from "./mandate-status.ts";
 import { providerAddPayload } from "./provider-add.ts";
+import { runPayload } from "./run.ts";
 import { toolSurfacePayload } from "./tool-surface.ts";
 
 const payloads = [
@@ -23,6 +24,7 @@ const payloads = [
   auditLogPayload,
   errorPayload,
   mcpError,
+  runPayload,
 ];
 
 /** The JSON Schema of each versioned payload, by its `schemaVersion`. */

@@ -94,6 +94,8 @@ test.each(
     [github, "gh run view 7 --log-failed", "allowed"],
     [github, "gh pr checks --json name --jq .[].name", "allowed"],
     [github, "gh pr view --json url --jq $ENV", "high"],
+    [github, "./gh run list", "high"],
+    [stripe, "/tmp/stripe charges list", "high"],
     [github, "gh run rerun 7", "high"],
     [github, "gh pr viewer", "high"],
     [github, "gh api -X DELETE repos/o/r", "high"],

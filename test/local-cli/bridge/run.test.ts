@@ -3,7 +3,6 @@ import { once } from "node:events";
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { runPayload } from "../../../core/contract/payloads/run.ts";
 import { shellLine } from "../../../core/shell-words.ts";
 import { cliPath, type RunOptions } from "../../support/cli.ts";
 import { conforming } from "../../support/payloads.ts";
@@ -49,7 +48,10 @@ test("a command gets its profiles' variables and no credential of ours, in the f
     GH_TOKEN: "mine",
     LC_TIME: "C",
   };
-  const payload = runPayload.parse((await here.run("--json -- fixture env --json $HOME", { cwd, env })).json);
+  const payload = conforming(
+    "run",
+    (await here.run("--json -- fixture env --json $HOME", { cwd, env })).json,
+  );
   expect(payload).toMatchObject({
     ok: true,
     mandateId: "work",
@@ -160,7 +162,38 @@ test("each refusal has its code, is audited, and releases no secret", async () =
   expect((await here.logs(here.uid)).map(({ status }) => status)).toEqual(Array(11).fill("error"));
   await here.admin.call("mandate_revoke", { mandate_id: here.uid });
   expect(await codeOf("fixture")).toBe("handoff_closed");
+  expect((await here.logs(here.uid)).at(-1)).toMatchObject({ command: "fixture", code: "mandate_closed" });
   expect(await here.releases()).toEqual([]);
+});
+
+test("a file that borrows an installed program's name gets no secret, and a key admits nothing", async () => {
+  const here = await mandated();
+  writeFileSync(join(here.cwd, "fixture"), "#!/bin/sh\n", { mode: 0o755 });
+  expect((await here.failure("./fixture")).code).toBe("run_command_denied");
+  const call = { type: "command", command: "fixture", args: [], cwd: here.cwd } as const;
+  await expect(here.admin.call("call_admit", { mandate_id: here.uid, call })).rejects.toThrow("own token");
+  expect(await here.releases()).toEqual([]);
+  expect((await here.run(`-- ${join(server.home, ".bin/fixture")}`)).stdout).toBe("done\n");
+});
+
+test("logs of an id cover every mandate that has had it, and those of a uid only that one", async () => {
+  const here = await mandated();
+  await here.failure("first");
+  await here.admin.call("mandate_revoke", { mandate_id: here.uid });
+  await here.grant();
+  await here.failure("second");
+  const logged = async (id: string) =>
+    (await server.json(["logs", "--mandate", id], { cwd: here.cwd })).entries.map(({ command }) => command);
+  expect(await Promise.all(["work", here.uid, "unused"].map(logged))).toEqual([
+    ["first", "second"],
+    ["first"],
+    [],
+  ]);
+});
+
+test("without --, the options after a command are still that command's", async () => {
+  const { stdout } = await (await mandated()).run("fixture env --json name --cwd /");
+  expect(JSON.parse(stdout).rest).toEqual(["--json", "name", "--cwd", "/"]);
 });
 
 test("a missing secret, a removed profile and two credentials for one variable are each named", async () => {
