@@ -2,6 +2,8 @@ import { createRouter } from "@tanstack/react-router";
 import { auditRoutes } from "../audit/routes.ts";
 import { conversationRoutes } from "../conversations/routes.ts";
 import { decisionRoutes } from "../decisions/routes.ts";
+import { flowRoutes } from "../flow/routes.ts";
+import { harnessRoutes } from "../harnesses/routes.ts";
 import { mandateRoutes } from "../mandates/routes.ts";
 import { runRoutes } from "../runs/routes.ts";
 import { settingsRoutes } from "../settings/routes.ts";
@@ -14,6 +16,8 @@ export const router = createRouter({
     ...conversationRoutes,
     ...mandateRoutes,
     ...runRoutes,
+    ...harnessRoutes,
+    ...flowRoutes,
     ...auditRoutes,
     ...settingsRoutes,
   ]),

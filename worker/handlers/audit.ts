@@ -12,7 +12,7 @@ import type { Handlers } from "../context.ts";
 import { readCursor, toPage } from "../paging.ts";
 
 export const auditHandlers: Handlers<typeof auditOperations> = {
-  async audit_list({ env, workspace }, { chain, subject, type, actor, since, until, cursor, limit }) {
+  async audit_list({ env, workspace }, { chain, seq, subject, type, actor, since, until, cursor, limit }) {
     const before = readCursor(z.int(), cursor);
     const rows = await d1(env)
       .select()
@@ -22,6 +22,7 @@ export const auditHandlers: Handlers<typeof auditOperations> = {
           eq(events.workspace, workspace),
           before === undefined ? undefined : lt(events.cursor, before),
           chain ? eq(events.chain, chain) : undefined,
+          seq ? eq(events.seq, seq) : undefined,
           subject ? eq(events.subject, subject) : undefined,
           type ? or(eq(events.type, type), sql`instr(${events.type}, ${`${type}.`}) = 1`) : undefined,
           actor ? sql`${actor} in (${events.actor} ->> 'id', ${events.actor} ->> 'name')` : undefined,

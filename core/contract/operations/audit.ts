@@ -10,6 +10,7 @@ export const auditOperations = {
     summary: "Lists audit events, newest first.",
     input: z.strictObject({
       chain: label.optional(),
+      seq: z.int().min(1).optional().describe("With `chain`: only the event at this place in it."),
       subject: label.optional(),
       type: label.optional().describe("A whole type, or its noun: `mandate` matches `mandate.created`."),
       actor: label.optional().describe("An actor's id or name."),

@@ -1,0 +1,83 @@
+import { Link, useSearch } from "@tanstack/react-router";
+import { ScrollText } from "lucide-react";
+import type { ReactNode } from "react";
+import type { FeedEvent } from "../../core/contract/records/audit.ts";
+import { usePages } from "../api/queries.ts";
+import { ActorName } from "../ui/actor-name.tsx";
+import { Loaded, LoadMore } from "../ui/loaded.tsx";
+import { Empty, Page } from "../ui/page.tsx";
+import { useRowKeys } from "../ui/row-keys.ts";
+import { type Column, Table } from "../ui/table.tsx";
+import { RelativeTime } from "../ui/time.tsx";
+import { Untrusted } from "../ui/untrusted.tsx";
+import { ExportButton } from "./export-button.tsx";
+import { Filters } from "./filters.tsx";
+import { gistOf } from "./gist.ts";
+import { useStrings } from "./strings.ts";
+import { Verification } from "./verification.tsx";
+import "./audit.css";
+
+export function AuditPage(): ReactNode {
+  const t = useStrings();
+  const { type, actor, subject, chain, since, until } = useSearch({ from: "/audit" });
+  const filter = { type, actor, subject, chain, since, until };
+  const events = usePages("audit_list", { ...filter, limit: 50 }, { keepPrevious: true });
+  useRowKeys();
+  const exports = (
+    <>
+      <ExportButton format="csv" filter={filter} />
+      <ExportButton format="jsonl" filter={filter} />
+    </>
+  );
+  return (
+    <Page title={t.title} actions={exports}>
+      <div className="stack grow audit-events">
+        <Verification key={chain} chain={chain} />
+        <Filters filter={filter} types={events.data?.map((event) => event.type) ?? []} />
+        <Loaded query={events}>
+          {(items) =>
+            items.length > 0 ? (
+              <Events events={items} />
+            ) : (
+              <Empty icon={ScrollText} title={t.none}>
+                <p>{t.noneHelp}</p>
+              </Empty>
+            )
+          }
+        </Loaded>
+        <LoadMore query={events} />
+      </div>
+    </Page>
+  );
+}
+
+function Events({ events }: { events: FeedEvent[] }): ReactNode {
+  const t = useStrings();
+  const columns: Column<FeedEvent>[] = [
+    {
+      title: t.event,
+      cell: ({ chain, seq, type, payload }) => (
+        <span className="audit-gist">
+          <Link to="/audit/$chain/$seq" params={{ chain, seq: String(seq) }} className="row-link">
+            {type}
+          </Link>{" "}
+          <span className="muted wide-only">
+            <Untrusted text={gistOf(payload)} />
+          </span>
+        </span>
+      ),
+    },
+    { title: t.filters.actor, cell: ({ actor }) => <ActorName actor={actor} /> },
+    {
+      title: t.filters.subject,
+      secondary: true,
+      cell: ({ subject }) => (
+        <Link to="/audit" search={{ subject }} className="mono muted">
+          <Untrusted text={subject} />
+        </Link>
+      ),
+    },
+    { title: t.when, end: true, cell: ({ at }) => <RelativeTime at={at} /> },
+  ];
+  return <Table label={t.title} columns={columns} rows={events} rowKey={(event) => event.cursor} />;
+}

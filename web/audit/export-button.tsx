@@ -1,0 +1,54 @@
+import { useMutation } from "@tanstack/react-query";
+import { Download } from "lucide-react";
+import type { ReactNode } from "react";
+import { limits } from "../../core/contract/limits.ts";
+import type { FeedEvent } from "../../core/contract/records/audit.ts";
+import { client } from "../api/client.ts";
+import { Button } from "../ui/button.tsx";
+import { useErrorText } from "../ui/problem.tsx";
+import { toast } from "../ui/toasts.tsx";
+import type { Filter } from "./filters.tsx";
+import { useStrings } from "./strings.ts";
+
+type Format = "csv" | "jsonl";
+
+function toJsonLines(events: FeedEvent[]): string {
+  return events.map((event) => `${JSON.stringify(event)}\n`).join("");
+}
+
+/** Saves every event that matches, not only those on screen, and says how many there were. */
+async function exportEvents(format: Format, filter: Filter): Promise<number> {
+  const write = format === "csv" ? (await import("./to-csv.ts")).toCsv : toJsonLines;
+  const parts: Blob[] = [];
+  let count = 0;
+  let cursor: string | undefined;
+  do {
+    const page = await client.call("audit_list", { ...filter, cursor, limit: limits.page_items });
+    parts.push(new Blob([write(page.items, !cursor)]));
+    count += page.items.length;
+    cursor = page.next_cursor ?? undefined;
+  } while (cursor);
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(
+    new Blob(parts, { type: format === "csv" ? "text/csv" : "application/jsonl" }),
+  );
+  link.download = `switchboard-audit-${new Date().toISOString().slice(0, 10)}.${format}`;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  return count;
+}
+
+export function ExportButton({ format, filter }: { format: Format; filter: Filter }): ReactNode {
+  const t = useStrings();
+  const errorText = useErrorText();
+  const { mutate, isPending } = useMutation({
+    mutationFn: () => exportEvents(format, filter),
+    onSuccess: (count) => toast(t.exported(count)),
+    onError: (error) => toast(errorText(error), "danger"),
+  });
+  return (
+    <Button icon={Download} busy={isPending} onClick={() => mutate()}>
+      {t.exportAs(format.toUpperCase())}
+    </Button>
+  );
+}

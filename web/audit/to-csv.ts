@@ -1,0 +1,46 @@
+import { stringify } from "csv-stringify/browser/esm/sync";
+import type { FeedEvent } from "../../core/contract/records/audit.ts";
+
+const columns = [
+  "at",
+  "type",
+  "actor_kind",
+  "actor_name",
+  "actor_id",
+  "actor_via",
+  "subject",
+  "chain",
+  "seq",
+  "payload",
+  "digest",
+  "prev",
+  "hash",
+];
+
+/**
+ * A spreadsheet runs a cell that begins like a formula. One that is set to split on semicolons, as in much
+ * of Europe, also ignores our quotes, so a cell can begin after any semicolon, tab or line break.
+ */
+function defuse(text: string): string {
+  return text.replaceAll(/(^|[;\t\r\n])(?=[ "]*[=+\-@＝＋－＠])/g, "$1'");
+}
+
+/** The first part of a file has the header, and the mark by which Excel knows UTF-8. */
+export function toCsv(events: FeedEvent[], first: boolean): string {
+  const rows = events.map(({ at, type, actor, subject, chain, seq, payload, digest, prev, hash }) => [
+    ...[at, type, actor.kind, actor.name, actor.id, actor.via ?? "", subject, chain].map(defuse),
+    seq,
+    // Still the same JSON value.
+    JSON.stringify(payload).replaceAll(";", String.raw`\u003b`),
+    digest,
+    prev,
+    hash,
+  ]);
+  return stringify(rows, {
+    columns,
+    header: first,
+    bom: first,
+    quoted_string: true,
+    record_delimiter: "windows",
+  });
+}

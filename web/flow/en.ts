@@ -1,0 +1,23 @@
+export const en = {
+  title: "Flow nodes",
+  node: "Flow node",
+  search: "Search flow nodes",
+  none: "No flow nodes yet",
+  noMatch: "No flow node has all of those words",
+  noneHelp:
+    "A flow node is a feature, task or doc that runs start from, or make once a person approves. Add the first one here.",
+  add: "Add a flow node",
+  submit: "Add",
+  key: "Key",
+  optional: "Optional.",
+  type: "Type",
+  nodeTitle: "Title",
+  body: "Description",
+  parent: "Parent",
+  url: "Outside tracker",
+  madeBy: "Made by the run",
+  author: "Author",
+  created: "Created",
+  children: "Children",
+  runs: "Linked runs",
+};

@@ -1,0 +1,31 @@
+import type { ReactNode } from "react";
+import type { Mandate } from "../../core/contract/records/mandate.ts";
+import type { UpstreamStatus } from "../../core/contract/records/tool.ts";
+import { Badge } from "../ui/badge.tsx";
+import { useStrings } from "./strings.ts";
+
+const stateTones = {
+  active: "success",
+  expired: "warning",
+  revoked: "danger",
+  completed: "neutral",
+  blocked: "warning",
+  cancelled: "neutral",
+} as const;
+
+function stateOf({ revokedAt, handoffState, runtimeStatus }: Mandate): keyof typeof stateTones {
+  if (revokedAt) return "revoked";
+  if (handoffState !== "open") return handoffState;
+  return runtimeStatus === "expired" ? "expired" : "active";
+}
+
+export function MandateBadge({ mandate }: { mandate: Mandate }): ReactNode {
+  const state = stateOf(mandate);
+  return <Badge tone={stateTones[state]}>{useStrings().states[state]}</Badge>;
+}
+
+const healthTones = { ok: "success", failing: "danger", untried: "neutral", local: "neutral" } as const;
+
+export function HealthBadge({ status }: Pick<UpstreamStatus, "status">): ReactNode {
+  return <Badge tone={healthTones[status]}>{useStrings().health[status]}</Badge>;
+}

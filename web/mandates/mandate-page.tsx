@@ -1,0 +1,105 @@
+import { Link, useParams, useSearch } from "@tanstack/react-router";
+import { Ban, TimerReset } from "lucide-react";
+import type { ReactNode } from "react";
+import { formatId, parseId } from "../../core/contract/ids.ts";
+import type { OutputOf } from "../../core/contract/operations/index.ts";
+import type { Mandate } from "../../core/contract/records/mandate.ts";
+import { useRead } from "../api/queries.ts";
+import { DialogButton } from "../ui/dialog-button.tsx";
+import { Loaded } from "../ui/loaded.tsx";
+import { Page } from "../ui/page.tsx";
+import { useRowKeys } from "../ui/row-keys.ts";
+import { Countdown } from "../ui/time.tsx";
+import { MandateBadge } from "./badges.tsx";
+import { Calls } from "./calls.tsx";
+import { RenewDialog, RevokeDialog } from "./lease-dialogs.tsx";
+import { Overview } from "./overview.tsx";
+import { Requests } from "./requests.tsx";
+import { useStrings } from "./strings.ts";
+import { Tools } from "./tools.tsx";
+
+const tabs = ["overview", "tools", "calls", "requests"] as const;
+
+export function MandatePage(): ReactNode {
+  const t = useStrings();
+  const { uid } = useParams({ from: "/mandates/$uid" });
+  const tree = useRead("mandate_tree", { mandate_id: uid });
+  const mandate = tree.data?.mandate;
+  useRowKeys();
+  return (
+    <Page
+      key={uid}
+      title={mandate?.task ?? t.mandate}
+      parent={
+        <Link to="/mandates" activeOptions={{ exact: true }}>
+          {t.title}
+        </Link>
+      }
+      badge={mandate && <MandateBadge mandate={mandate} />}
+      actions={mandate && mandate.runtimeStatus !== "closed" && <Actions mandate={mandate} />}
+    >
+      <Loaded query={tree}>{(data) => <Tabs uid={uid} tree={data} />}</Loaded>
+    </Page>
+  );
+}
+
+function Actions({ mandate }: { mandate: Mandate }): ReactNode {
+  const t = useStrings();
+  return (
+    <>
+      {mandate.runtimeStatus === "active" && (
+        <span className="muted">
+          {t.leaseLeft} <Countdown until={mandate.expiresAt} />
+        </span>
+      )}
+      <DialogButton
+        icon={TimerReset}
+        needs="approver"
+        dialog={(close) => <RenewDialog mandate={mandate} onClose={close} />}
+      >
+        {t.renew.open}
+      </DialogButton>
+      <DialogButton
+        icon={Ban}
+        needs="approver"
+        dialog={(close) => <RevokeDialog mandate={mandate} onClose={close} />}
+      >
+        {t.revoke.open}
+      </DialogButton>
+    </>
+  );
+}
+
+function Tabs({ uid, tree }: { uid: string; tree: OutputOf<"mandate_tree"> }): ReactNode {
+  const t = useStrings();
+  const search = useSearch({ from: "/mandates/$uid" });
+  const tab = tabs.find((it) => it === search.tab) ?? "overview";
+  const { mandate } = tree;
+  const id = parseId(mandate.mandateUid);
+  return (
+    <>
+      <nav className="tabs" aria-label={t.mandate}>
+        {tabs.map((it) => (
+          <Link
+            key={it}
+            to="/mandates/$uid"
+            params={{ uid }}
+            search={{ tab: it === "overview" ? undefined : it }}
+            activeOptions={{ exact: true }}
+          >
+            {t.tabs[it]}
+          </Link>
+        ))}
+        <Link to="/audit" search={{ chain: id && formatId(id.prefix, id.object) }}>
+          {t.audit}
+        </Link>
+      </nav>
+      {tab === "overview" && <Overview tree={tree} />}
+      {tab === "tools" && <Tools mandate={mandate} />}
+      {tab === "calls" && <Calls mandate={mandate} />}
+      {tab === "requests" && (
+        <Requests requests={tree.requests.filter((it) => it.mandateUid === mandate.mandateUid)} />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,93 @@
+import { Link } from "@tanstack/react-router";
+import { CornerDownRight } from "lucide-react";
+import type { ReactNode } from "react";
+import type { Mandate } from "../../core/contract/records/mandate.ts";
+import { useRead } from "../api/queries.ts";
+import { Badge } from "../ui/badge.tsx";
+import { Chips } from "../ui/chips.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { Countdown, RelativeTime } from "../ui/time.tsx";
+import { Untrusted } from "../ui/untrusted.tsx";
+import { MandateBadge } from "./badges.tsx";
+import { useStrings } from "./strings.ts";
+import { type TreeRow, treeRows } from "./tree-rows.ts";
+
+function Name({ mandate, depth }: TreeRow): ReactNode {
+  const t = useStrings();
+  const parent = mandate.parentMandateId;
+  return (
+    <div className="row" style={{ paddingLeft: Math.min(Math.max(depth - 1, 0), 5) * 18 }}>
+      {depth > 0 && <CornerDownRight aria-hidden className="muted" />}
+      <div>
+        <Link to="/mandates/$uid" params={{ uid: mandate.mandateUid }} className="row-link">
+          <Untrusted text={mandate.task} />
+        </Link>
+        <br />
+        <small>
+          <Untrusted text={mandate.agentRole} />
+          {parent && (
+            <span className={depth > 0 ? "visually-hidden" : undefined}>
+              {` · ${t.delegatedBy} `}
+              <Untrusted text={parent} />
+            </span>
+          )}
+        </small>
+      </div>
+    </div>
+  );
+}
+
+export function MandateTree({ mandates }: { mandates: Mandate[] }): ReactNode {
+  const t = useStrings();
+  const lacking = useRead("profile_list", {}).data?.items.filter((it) => it.missing_secrets.length > 0) ?? [];
+  const lacksSecret = ({ repo, profiles }: Mandate): boolean =>
+    lacking.some((it) => it.repo === repo && profiles.includes(it.name));
+  const columns: Column<TreeRow>[] = [
+    { title: t.mandate, cell: (row) => <Name {...row} /> },
+    {
+      title: t.branch,
+      secondary: true,
+      cell: ({ mandate }) => (
+        <>
+          <Untrusted text={mandate.branch} />
+          <br />
+          <small>
+            <Untrusted text={mandate.repo} />
+          </small>
+        </>
+      ),
+    },
+    { title: t.profiles, secondary: true, cell: ({ mandate }) => <Chips items={mandate.profiles} /> },
+    {
+      title: t.status,
+      cell: ({ mandate }) => (
+        <span className="row wrap">
+          <MandateBadge mandate={mandate} />
+          {mandate.runtimeStatus !== "closed" && lacksSecret(mandate) && (
+            <Badge tone="danger">{t.readiness.secretMissing}</Badge>
+          )}
+        </span>
+      ),
+    },
+    {
+      title: t.lease,
+      end: true,
+      cell: ({ mandate }) =>
+        mandate.runtimeStatus === "active" ? (
+          <Countdown until={mandate.expiresAt} />
+        ) : (
+          <span className="muted">
+            <RelativeTime at={mandate.handoffAt ?? mandate.expiresAt} />
+          </span>
+        ),
+    },
+  ];
+  return (
+    <Table
+      label={t.tree}
+      columns={columns}
+      rows={treeRows(mandates)}
+      rowKey={(row) => row.mandate.mandateUid}
+    />
+  );
+}

@@ -1,0 +1,105 @@
+import type { ReactNode } from "react";
+import type { OutputOf } from "../../core/contract/operations/index.ts";
+import type { Mandate } from "../../core/contract/records/mandate.ts";
+import { ActorName } from "../ui/actor-name.tsx";
+import { Chips } from "../ui/chips.tsx";
+import { Command } from "../ui/command.tsx";
+import { Markdown } from "../ui/markdown.tsx";
+import { Facts, Section } from "../ui/page.tsx";
+import { Time } from "../ui/time.tsx";
+import { Untrusted } from "../ui/untrusted.tsx";
+import { MandateTree } from "./mandate-tree.tsx";
+import { Policy } from "./policy.tsx";
+import { Readiness } from "./readiness.tsx";
+import { useStrings } from "./strings.ts";
+
+export function Overview({ tree }: { tree: OutputOf<"mandate_tree"> }): ReactNode {
+  const t = useStrings();
+  const { mandate } = tree;
+  return (
+    <>
+      {mandate.runtimeStatus === "closed" ? <Handoff mandate={mandate} /> : <Readiness tree={tree} />}
+      {tree.mandates.length > 1 && (
+        <Section title={t.tree}>
+          <MandateTree mandates={tree.mandates} />
+        </Section>
+      )}
+      <div className="columns">
+        <Policy mandate={mandate} />
+        <Details mandate={mandate} />
+        <Section title={t.leaseHistory}>
+          <ol className="plain-list">
+            {mandate.leaseEvents.map(({ type, lease, at, actor }, index) => (
+              <li key={index}>
+                {t.leaseEvents[type]} {lease}{" "}
+                <small>
+                  <Time at={at} /> {actor && <Untrusted text={`· ${actor}`} />}
+                </small>
+              </li>
+            ))}
+          </ol>
+        </Section>
+        {mandate.runtimeStatus === "active" && (
+          <Section title={t.connect}>
+            <p className="muted">{t.connectHelp}</p>
+            <Command text={`switchboard mcp --mandate ${mandate.mandateUid}`} />
+          </Section>
+        )}
+      </div>
+    </>
+  );
+}
+
+function Details({ mandate }: { mandate: Mandate }): ReactNode {
+  const t = useStrings();
+  const { type, ref } = mandate.authoritySource;
+  return (
+    <Section title={t.details}>
+      <Facts
+        rows={[
+          ["ID", <Chips key="ids" items={[mandate.id, mandate.mandateUid]} />],
+          [t.task, <Untrusted key="task" text={mandate.task} />],
+          [t.role, <Untrusted key="role" text={mandate.agentRole} />],
+          [t.repo, <Untrusted key="repo" text={mandate.repo} />],
+          [t.branch, <Untrusted key="branch" text={mandate.branch} />],
+          [t.childBranches, mandate.childBranches && <Chips items={mandate.childBranches} />],
+          [t.worktree, mandate.checkout && <Untrusted text={mandate.worktreePath} />],
+          [t.grantedBy, <ActorName key="by" actor={mandate.grantedBy} />],
+          [t.delegatedBy, mandate.delegatedBy && <Untrusted text={mandate.delegatedBy} />],
+          [t.source, <Untrusted key="source" text={ref ? `${type} · ${ref}` : type} />],
+          [
+            t.policyHash,
+            <code key="hash" className="muted">
+              {mandate.policyHash}
+            </code>,
+          ],
+        ]}
+      />
+    </Section>
+  );
+}
+
+function Handoff({ mandate }: { mandate: Mandate }): ReactNode {
+  const t = useStrings().handoff;
+  const { handoffSummary, handoffNextSteps = [], handoffArtifacts = [], handoffBy, handoffAt } = mandate;
+  const steps = handoffNextSteps.map((step, index) => (
+    <li key={index}>
+      <Untrusted text={step} />
+    </li>
+  ));
+  return (
+    <div className="card">
+      <Section title={t.title}>
+        <Facts
+          rows={[
+            [t.summary, handoffSummary && <Markdown text={handoffSummary} />],
+            [t.nextSteps, steps.length > 0 && <ul className="plain-list">{steps}</ul>],
+            [t.artifacts, handoffArtifacts.length > 0 && <Chips items={handoffArtifacts} />],
+            [t.by, handoffBy && <Untrusted text={handoffBy} />],
+            [t.at, handoffAt && <Time at={handoffAt} />],
+          ]}
+        />
+      </Section>
+    </div>
+  );
+}

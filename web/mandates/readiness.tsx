@@ -1,0 +1,70 @@
+import { Link } from "@tanstack/react-router";
+import type { ReactNode } from "react";
+import type { OutputOf } from "../../core/contract/operations/index.ts";
+import type { Mandate } from "../../core/contract/records/mandate.ts";
+import { useRead } from "../api/queries.ts";
+import { Notice } from "../ui/badge.tsx";
+import { Problem } from "../ui/problem.tsx";
+import { Untrusted } from "../ui/untrusted.tsx";
+import { useStrings } from "./strings.ts";
+
+function isWithin(record: Pick<Mandate, "mandateUid" | "delegationUids">, uid: string): boolean {
+  return (record.delegationUids ?? [record.mandateUid]).includes(uid);
+}
+
+/** What stands in an open mandate's way, each with a link to where it is cleared. */
+export function Readiness({ tree }: { tree: OutputOf<"mandate_tree"> }): ReactNode {
+  const t = useStrings().readiness;
+  const { mandate, mandates, requests, missing_secrets: secrets } = tree;
+  const uid = mandate.mandateUid;
+  const standing = useRead("mandate_get", { mandate_id: uid });
+  const failing =
+    standing.data?.upstreams.filter((it) => it.status === "failing" && it.code !== "missing_secret") ?? [];
+  const pending = requests.filter((it) => isWithin(it, uid) && it.runtimeStatus === "pending");
+  const others = mandates.filter((it) => it.mandateUid !== uid);
+  const lapsed = others.find((it) => isWithin(mandate, it.mandateUid) && it.runtimeStatus === "expired");
+  const openBelow = others.filter((it) => isWithin(it, uid) && it.handoffState === "open").length;
+  const expired = mandate.runtimeStatus === "expired";
+  const ready = standing.data && !expired && secrets.length + failing.length + pending.length === 0;
+  return (
+    <div className="stack tight">
+      <Problem error={standing.error} />
+      {ready && <Notice tone="success">{t.ready}</Notice>}
+      {expired && <Notice tone="warning">{t.expired}</Notice>}
+      {lapsed && (
+        <Notice tone="warning">
+          {t.parentExpired}{" "}
+          <Link to="/mandates/$uid" params={{ uid: lapsed.mandateUid }}>
+            <Untrusted text={lapsed.task} />
+          </Link>
+        </Notice>
+      )}
+      {secrets.map(({ ref }) => (
+        <Notice key={ref} tone="danger">
+          {t.missingSecret}{" "}
+          <Link to="/settings/$section" params={{ section: "secrets" }} search={{ item: ref }}>
+            {ref}
+          </Link>
+        </Notice>
+      ))}
+      {failing.map(({ profileName, message = "" }) => (
+        <Notice key={profileName} tone="danger">
+          {t.failing}{" "}
+          <b>
+            <Untrusted text={profileName} />
+          </b>
+          . <Untrusted text={message} />
+        </Notice>
+      ))}
+      {pending.map(({ id, toolName }) => (
+        <Notice key={id} tone="warning">
+          {t.pending}{" "}
+          <Link to="/decisions/$id" params={{ id }}>
+            <Untrusted text={toolName} />
+          </Link>
+        </Notice>
+      ))}
+      {openBelow > 0 && <small>{t.openChildren(openBelow)}</small>}
+    </div>
+  );
+}

@@ -1,0 +1,82 @@
+import { Link } from "@tanstack/react-router";
+import { Inbox } from "lucide-react";
+import type { ReactNode } from "react";
+import type { ApprovalRequest } from "../../core/contract/records/mandate.ts";
+import { useAction } from "../api/actions.ts";
+import { ActorName } from "../ui/actor-name.tsx";
+import { Badge, RiskBadge } from "../ui/badge.tsx";
+import { Button } from "../ui/button.tsx";
+import { Empty } from "../ui/page.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { RelativeTime } from "../ui/time.tsx";
+import { Untrusted } from "../ui/untrusted.tsx";
+import { useStrings } from "./strings.ts";
+
+const tones = {
+  pending: "warning",
+  approved: "success",
+  denied: "danger",
+  expired: "neutral",
+  used: "neutral",
+  withdrawn: "neutral",
+} as const;
+
+export function Requests({ requests }: { requests: ApprovalRequest[] }): ReactNode {
+  const { requests: t, status, calls } = useStrings();
+  if (requests.length === 0)
+    return (
+      <Empty icon={Inbox} title={t.none}>
+        <p>{t.noneHelp}</p>
+      </Empty>
+    );
+  const columns: Column<ApprovalRequest>[] = [
+    {
+      title: t.request,
+      cell: ({ id, toolName, approvalGateRisk }) => (
+        <span className="row wrap">
+          <Link to="/decisions/$id" params={{ id }} className="row-link">
+            <Untrusted text={toolName} />
+          </Link>
+          <RiskBadge risk={approvalGateRisk} />
+        </span>
+      ),
+    },
+    { title: status, cell: (request) => <Status request={request} /> },
+    {
+      title: t.decidedBy,
+      secondary: true,
+      cell: ({ decidedBy }) => decidedBy && <ActorName actor={decidedBy} />,
+    },
+    {
+      title: calls.when,
+      secondary: true,
+      end: true,
+      cell: ({ createdAt }) => <RelativeTime at={createdAt} />,
+    },
+  ];
+  const newestFirst = requests.toSorted((a, b) => b.createdAt.localeCompare(a.createdAt));
+  return <Table label={t.request} columns={columns} rows={newestFirst} rowKey={({ id }) => id} />;
+}
+
+function Status({ request }: { request: ApprovalRequest }): ReactNode {
+  const t = useStrings().requests;
+  const withdraw = useAction("approval_withdraw");
+  const { id, kind, runtimeStatus, withdrawnAt, scope } = request;
+  const spent = withdrawnAt ? "withdrawn" : "used";
+  const state = runtimeStatus === "stale" ? spent : runtimeStatus;
+  return (
+    <span className="row wrap">
+      <Badge tone={tones[state]}>{t.states[state]}</Badge>
+      {scope === "tool" && <Badge tone="warning">{t.anyArguments}</Badge>}
+      {state === "approved" && kind === "tool_call" && (
+        <Button
+          needs="approver"
+          busy={withdraw.isPending}
+          onClick={() => withdraw.mutate({ request_id: id })}
+        >
+          {t.withdraw}
+        </Button>
+      )}
+    </span>
+  );
+}

@@ -1,0 +1,106 @@
+import { Plus } from "lucide-react";
+import type { ReactNode } from "react";
+import { scopes } from "../../core/contract/principal.ts";
+import { useAction } from "../api/actions.ts";
+import { type ItemOf, useRead } from "../api/queries.ts";
+import { Badge } from "../ui/badge.tsx";
+import { Chips } from "../ui/chips.tsx";
+import { DialogButton } from "../ui/dialog-button.tsx";
+import { FormDialog } from "../ui/dialog.tsx";
+import { Checkbox, TextField } from "../ui/fields.tsx";
+import { Loaded } from "../ui/loaded.tsx";
+import { Section } from "../ui/page.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { RelativeTime } from "../ui/time.tsx";
+import { commaListOf } from "../ui/typed-list.ts";
+import { ConfirmButton } from "./confirm-button.tsx";
+import { ItemLink } from "./item-link.tsx";
+import { useStrings } from "./strings.ts";
+import { TokenDialog } from "./token-dialog.tsx";
+
+type Key = ItemOf<"key_list">;
+
+function describeScopes({ scopes: held, release_profiles: only }: Key): string[] {
+  return held.map((scope) => (scope === "release" && only ? `release: ${only.join(", ")}` : scope));
+}
+
+export function Keys(): ReactNode {
+  const { keys: t, ...all } = useStrings();
+  const keys = useRead("key_list", {});
+  const columns: Column<Key>[] = [
+    { title: all.name, cell: ({ id, name }) => <ItemLink text={name} item={id} /> },
+    { title: t.scopes, cell: (key) => <Chips items={describeScopes(key)} /> },
+    {
+      title: all.created,
+      secondary: true,
+      end: true,
+      cell: ({ created_at }) => <RelativeTime at={created_at} />,
+    },
+    {
+      title: all.actions,
+      end: true,
+      cell: ({ id, name, revoked_at }) =>
+        revoked_at ? (
+          <Badge>{all.revoked}</Badge>
+        ) : (
+          <ConfirmButton
+            verb={all.revoke}
+            target={name}
+            consequence={t.revokeHelp}
+            operation="key_revoke"
+            input={{ key: id }}
+          />
+        ),
+    },
+  ];
+  const add = (
+    <DialogButton icon={Plus} needs="owner" dialog={(close) => <CreateKeyDialog onClose={close} />}>
+      {t.add}
+    </DialogButton>
+  );
+  return (
+    <Section title={all.sections.keys} actions={add}>
+      <p className="muted">{t.help}</p>
+      <Loaded query={keys}>
+        {({ items }) => (
+          <Table label={all.sections.keys} columns={columns} rows={items} rowKey={({ id }) => id} />
+        )}
+      </Loaded>
+    </Section>
+  );
+}
+
+function CreateKeyDialog({ onClose }: { onClose: () => void }): ReactNode {
+  const { keys: t, name } = useStrings();
+  const create = useAction("key_create", { inline: true });
+  if (create.data) return <TokenDialog token={create.data.token} onClose={onClose} />;
+  function submit(field: (name: string) => string): void {
+    const only = commaListOf(field("profiles"));
+    create.mutate({
+      name: field("name"),
+      scopes: scopes.filter(field),
+      release_profiles: only.length > 0 ? only : undefined,
+    });
+  }
+  return (
+    <FormDialog title={t.add} submit={t.submit} action={create} onSubmit={submit} onClose={onClose}>
+      <TextField name="name" label={name} required maxLength={200} />
+      <fieldset>
+        <legend>{t.scopes}</legend>
+        {scopes.map((scope) => (
+          <Checkbox
+            key={scope}
+            name={scope}
+            defaultChecked={scope === "read"}
+            label={
+              <>
+                {scope} <small>{t.scopeHelp[scope]}</small>
+              </>
+            }
+          />
+        ))}
+      </fieldset>
+      <TextField name="profiles" label={t.releaseProfiles} hint={t.releaseHint} autoCapitalize="none" />
+    </FormDialog>
+  );
+}

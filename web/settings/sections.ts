@@ -1,0 +1,26 @@
+import type { ComponentType } from "react";
+import type { PersonRole } from "../../core/contract/principal.ts";
+import { Agents } from "./agents.tsx";
+import type { en } from "./en.ts";
+import { Keys } from "./keys.tsx";
+import { Limits } from "./limits.tsx";
+import { Profiles } from "./profiles.tsx";
+import { Secrets } from "./secrets.tsx";
+import { Sessions } from "./sessions.tsx";
+
+export interface SettingsSection {
+  /** Its address is `/settings/NAME`. */
+  name: keyof typeof en.sections;
+  Content: ComponentType;
+  /** Hidden from a person below this role. */
+  needs?: PersonRole;
+}
+
+export const sections: SettingsSection[] = [
+  { name: "limits", Content: Limits },
+  { name: "agents", Content: Agents },
+  { name: "keys", Content: Keys, needs: "owner" },
+  { name: "profiles", Content: Profiles },
+  { name: "secrets", Content: Secrets },
+  { name: "sessions", Content: Sessions },
+];

@@ -1,0 +1,61 @@
+import type { ReactNode } from "react";
+import { type ItemOf, useRead } from "../api/queries.ts";
+import { useCommon } from "../i18n/common.ts";
+import { Badge } from "../ui/badge.tsx";
+import { Loaded } from "../ui/loaded.tsx";
+import { Section } from "../ui/page.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { RelativeTime } from "../ui/time.tsx";
+import { ConfirmButton } from "./confirm-button.tsx";
+import { ItemLink } from "./item-link.tsx";
+import { useStrings } from "./strings.ts";
+
+export function Sessions(): ReactNode {
+  const { sessions: t, ...all } = useStrings();
+  const { roles } = useCommon();
+  const sessions = useRead("session_list", {});
+  const columns: Column<ItemOf<"session_list">>[] = [
+    {
+      title: t.person,
+      cell: ({ session_id, person, role }) => (
+        <>
+          <ItemLink text={person} item={session_id} /> <small>{roles[role]}</small>
+        </>
+      ),
+    },
+    { title: all.created, cell: ({ created_at }) => <RelativeTime at={created_at} /> },
+    { title: t.ends, secondary: true, cell: ({ expires_at: at }) => at && <RelativeTime at={at} /> },
+    {
+      title: all.actions,
+      end: true,
+      cell: ({ session_id, person, current }) =>
+        current ? (
+          <Badge tone="accent">{t.current}</Badge>
+        ) : (
+          <ConfirmButton
+            needs="viewer"
+            verb={t.end}
+            target={person}
+            consequence={t.endHelp}
+            operation="session_end"
+            input={{ session_id }}
+          />
+        ),
+    },
+  ];
+  return (
+    <Section title={all.sections.sessions}>
+      <p className="muted">{t.help}</p>
+      <Loaded query={sessions}>
+        {({ items }) => (
+          <Table
+            label={all.sections.sessions}
+            columns={columns}
+            rows={items}
+            rowKey={(it) => it.session_id}
+          />
+        )}
+      </Loaded>
+    </Section>
+  );
+}
