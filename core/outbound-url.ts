@@ -15,6 +15,10 @@ function reach(hostname: string): "public" | "loopback" | "private" {
   return host.includes(".") && !privateSuffixes.some((end) => host.endsWith(end)) ? "public" : "private";
 }
 
+export function isLoopbackHost(hostname: string): boolean {
+  return reach(hostname) === "loopback";
+}
+
 function findProblem(url: URL, allowLoopback: boolean): string | undefined {
   if (url.username || url.password) return "holds credentials; put them in a header, by secretRef";
   const where = reach(url.hostname);

@@ -4,6 +4,7 @@ export { Channel } from "../durable-objects/channel/channel.ts";
 export { Feed } from "../durable-objects/feed/feed.ts";
 export { HarnessRun } from "../durable-objects/harness-run/harness-run.ts";
 export { Inbox } from "../durable-objects/inbox/inbox.ts";
+export { Lock } from "../durable-objects/lock/lock.ts";
 export { MandateTree } from "../durable-objects/mandate-tree/mandate-tree.ts";
 
 export default { fetch: app.fetch };

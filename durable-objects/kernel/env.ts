@@ -2,6 +2,7 @@ import type { Channel } from "../channel/channel.ts";
 import type { Feed } from "../feed/feed.ts";
 import type { HarnessRun } from "../harness-run/harness-run.ts";
 import type { Inbox } from "../inbox/inbox.ts";
+import type { Lock } from "../lock/lock.ts";
 import type { MandateTree } from "../mandate-tree/mandate-tree.ts";
 
 /** An object's methods over RPC. The platform's own stub type rejects results that hold `unknown`. */
@@ -25,6 +26,9 @@ export interface Env {
   INBOX: Namespace<Inbox>;
   HARNESS_RUN: Namespace<HarnessRun>;
   FEED: Namespace<Feed>;
+  LOCK: Namespace<Lock>;
+  /** The OAuth library's clients, grants and token digests. */
+  OAUTH_KV: KVNamespace;
   SWITCHBOARD_ROOT_KEY?: string;
   /** `true` under `switchboard start`, where upstreams may be on loopback. */
   SWITCHBOARD_ALLOW_LOOPBACK?: string;

@@ -24,8 +24,11 @@ function registerPresets(program: Command): void {
     .option("--write", "write .switchboard.yaml and register the profile")
     .action(action(async () => (await import("../presets/add-commands.ts")).addCommand));
   program
-    .command("auth <preset>")
-    .description("store or replace the secret of a preset's profile")
+    .command("auth <preset|profile>")
+    .description("store or replace the secret of a preset's profile, or connect a profile by OAuth")
+    .option("--scope <scope>", "OAuth: what to ask for (default: what the upstream suggests)")
+    .option("--client-id <id>", "OAuth: a client that you registered; give its secret with --value-stdin")
+    .option("--print", "OAuth: print the address without opening a browser")
     .option("--secret-ref <ref>", "where to store it (default: the ref that the profile names)")
     .option(...valueStdin)
     .action(action(async () => (await import("../presets/add-commands.ts")).authCommand));

@@ -13,10 +13,11 @@ import { paragraphs, section } from "../output/layout.ts";
 import { printNotice } from "../output/print.ts";
 import { readSecretValue } from "../secrets/read-value.ts";
 import { applyAdd, planAdd } from "./add-plan.ts";
-import { loadPreset } from "./catalogue.ts";
+import { loadPreset, presetPlaces } from "./catalogue.ts";
 import { knownProfiles } from "./known-profiles.ts";
 import { profileFor } from "./mandate-source.ts";
 import { credentialText, profileFields } from "./preset-text.ts";
+import { type ConnectOptions, connectProfile } from "../profiles/connect.ts";
 
 interface SecretOptions {
   secretRef?: string;
@@ -89,11 +90,13 @@ export async function setupCommand(
 export async function authCommand(
   context: Context,
   presetId: string,
-  options: SecretOptions,
+  options: SecretOptions & ConnectOptions,
 ): Promise<Output> {
   const { repoPath } = context.place();
-  const preset = loadPreset(repoPath, presetId);
   const profiles = await knownProfiles(context);
+  const isPreset = presetPlaces(repoPath).some(({ id }) => id === presetId);
+  if (!isPreset && profiles.has(presetId)) return connectProfile(context, presetId, options);
+  const preset = loadPreset(repoPath, presetId);
   const profileName = profileFor(preset, profiles);
   const usual = defaultSecretRef(preset, basename(repoPath));
   const named = [...new Set(secretUses(profiles.get(profileName ?? "") ?? {}).map(({ ref }) => ref))];

@@ -12,6 +12,7 @@ interface WorkerConfig {
   compatibility_flags?: string[];
   vars?: Record<string, string>;
   d1_databases: { binding: string; database_name: string }[];
+  kv_namespaces: { binding: string }[];
   durable_objects: { bindings: { name: string; class_name: string }[] };
   assets: { directory: string; binding: string; html_handling: "none" };
 }

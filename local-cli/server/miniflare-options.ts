@@ -29,6 +29,7 @@ export function miniflareOptions({ stateDir, rootKey, socket }: LocalRun): Minif
       SWITCHBOARD_ALLOW_LOOPBACK: "true",
     },
     d1Databases: Object.fromEntries(config.d1_databases.map((d1) => [d1.binding, d1.database_name])),
+    kvNamespaces: config.kv_namespaces.map((kv) => kv.binding),
     durableObjects: Object.fromEntries(
       config.durable_objects.bindings.map((it) => [it.name, { className: it.class_name, useSQLite: true }]),
     ),

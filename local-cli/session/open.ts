@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import { hasCode, SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { Output } from "../action.ts";
 import { enclosingAgent } from "../connection/inside-agent.ts";
@@ -6,20 +5,11 @@ import type { Context } from "../context.ts";
 import { paragraphs } from "../output/layout.ts";
 import { printNotice } from "../output/print.ts";
 import { localRootKey, requestSignInLink } from "./sign-in-link.ts";
+import { openBrowser } from "./open-browser.ts";
 
 interface OpenOptions {
   print?: boolean;
   workspace: string;
-}
-
-const openers: Partial<Record<NodeJS.Platform, string>> = { darwin: "open", win32: "explorer.exe" };
-
-/** The link is printed as well, so a machine without a browser loses nothing. */
-function openBrowser(url: string): void {
-  const opener = openers[process.platform] ?? "xdg-open";
-  spawn(opener, [url], { stdio: "ignore", detached: true })
-    .on("error", () => printNotice(`No browser could be started with ${opener}. Open the link yourself.`))
-    .unref();
 }
 
 function refuseInsideAgent(): void {

@@ -239,6 +239,18 @@ CREATE TABLE `sign_in_links` (
 	`expires_at` text NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE `connection_attempts` (
+	`id` text PRIMARY KEY NOT NULL,
+	`workspace` text NOT NULL,
+	`repo` text NOT NULL,
+	`profile` text NOT NULL,
+	`secret_ref` text NOT NULL,
+	`flow` text,
+	`status` text NOT NULL,
+	`problem` text,
+	`expires_at` text NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE `people` (
 	`workspace` text NOT NULL,
 	`id` text NOT NULL,

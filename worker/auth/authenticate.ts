@@ -6,7 +6,8 @@ import { Snapshot } from "../snapshot.ts";
 import { standingCredential } from "./credentials.ts";
 import { rootKeyOf } from "./keyring.ts";
 import { readSessionCookie, requireOwnOrigin } from "./session-cookie.ts";
-import { tokenPrefix, verifyToken } from "./tokens.ts";
+import { type Claims, tokenPrefix, verifyToken } from "./tokens.ts";
+import { identityOf } from "../oauth/authorization-server.ts";
 
 export const anonymous: Principal = { kind: "anonymous", workspace: "", id: "anonymous", name: "anonymous" };
 
@@ -28,6 +29,13 @@ export async function authenticateBrowser(env: Env, request: Request): Promise<P
   return standingCredential(new Snapshot(env, workspace), id);
 }
 
+/** An OAuth access token is made for /mcp, and is good nowhere else. */
+async function claimsOf(env: Env, request: Request, token: string): Promise<Claims> {
+  const mayBeOAuth =
+    !token.startsWith(tokenPrefix) && token.length < 400 && new URL(request.url).pathname === "/mcp";
+  return (mayBeOAuth && (await identityOf(env, request, token))) || verifyToken(env, token);
+}
+
 /** A mandate token is only verified here: its tree says, at each use, whether the mandate still stands. */
 export async function authenticate(env: Env, request: Request): Promise<Principal> {
   const header = request.headers.get("authorization");
@@ -39,7 +47,7 @@ export async function authenticate(env: Env, request: Request): Promise<Principa
   if (!token.startsWith(tokenPrefix) && sha256Hex(token) === sha256Hex(rootKeyOf(env))) {
     return rootPrincipal(request);
   }
-  const { kind, workspace, id } = await verifyToken(env, token);
+  const { kind, workspace, id } = await claimsOf(env, request, token);
   if (kind === "mandate") return { kind, workspace, id, name: id };
   return standingCredential(new Snapshot(env, workspace), id);
 }

@@ -7,6 +7,7 @@ import { endpointOf, fingerprintOf } from "./profile-endpoint.ts";
 import { upstreamStore } from "./upstream-store.ts";
 import { Upstream } from "./upstream.ts";
 import type { Endpoint } from "./upstream/endpoint.ts";
+import { withBearer } from "../upstream-oauth/with-bearer.ts";
 
 /** A profile object lasts as long as its snapshot, secrets included. */
 const endpoints = new WeakMap<Profile, Endpoint>();
@@ -21,7 +22,7 @@ export function openUpstream(
   const store = upstreamStore(context, mandateUid, profile.name, fingerprintOf(profile, repo));
   const endpoint = endpoints.get(profile) ?? endpointOf(context.env, profile, repo);
   endpoints.set(profile, endpoint);
-  return new Upstream({ context, endpoint, store });
+  return new Upstream({ context, endpoint: withBearer(context, endpoint, profile, repo), store });
 }
 
 /** Names depend on all of a repo's profiles, not on a mandate's, so a child sees the names that its parent does. */

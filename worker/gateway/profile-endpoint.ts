@@ -7,11 +7,14 @@ import type { Env } from "../../durable-objects/kernel/env.ts";
 import type { RepoState } from "../profiles/repo-snapshot.ts";
 import type { Endpoint } from "./upstream/endpoint.ts";
 
-/** Changes with the profile's definition and with each secret that its upstream is sent. */
-export function fingerprintOf({ revision, definition }: Profile, { secrets }: RepoState): string {
-  return [revision, ...secretUses(definition, "upstream").map(({ ref }) => secrets.get(ref)?.updatedAt)].join(
-    "/",
-  );
+/** Changes with the profile's definition, its OAuth sign-in and each secret that its upstream is sent. */
+export function fingerprintOf(
+  { name, revision, definition }: Profile,
+  { secrets, connections }: RepoState,
+): string {
+  const sent = secretUses(definition, "upstream").map(({ ref }) => secrets.get(ref)?.updatedAt);
+  const signIn = connections.get(name)?.connection.id;
+  return [revision, ...sent, ...(signIn ? [signIn] : [])].join("/");
 }
 
 /** Fills in a profile's secrets, or says why its upstream cannot be called. */

@@ -15,6 +15,7 @@ import { resolveMandate } from "../mandates/lookup.ts";
 import { readCursor, toPage } from "../paging.ts";
 import { profileNotFound } from "../profiles/registry.ts";
 import { readRepoState } from "../profiles/repo-snapshot.ts";
+import { withBearer } from "../upstream-oauth/with-bearer.ts";
 
 export const gatewayHandlers: Handlers<typeof gatewayOperations> = {
   async mandate_tools(context, { query = "", cursor, limit, ...ref }) {
@@ -50,7 +51,8 @@ export const gatewayHandlers: Handlers<typeof gatewayOperations> = {
     const repo = await readRepoState(context.env, context.workspace, input.repo);
     const profile = repo.profiles.get(input.name);
     if (!profile) throw profileNotFound(input.repo, input.name);
-    const tools = await probeTools(endpointOf(context.env, profile, repo), input.timeout_ms);
+    const endpoint = withBearer(context, endpointOf(context.env, profile, repo), profile, repo);
+    const tools = await probeTools(endpoint, input.timeout_ms);
     const items = [...toolsByName(tools, profile, repo)].map(([name, tool]) =>
       asUpstreamTool({ name, profile, tool }),
     );

@@ -9,6 +9,7 @@ import { definitionHandlers } from "./definition.ts";
 import { gatewayHandlers } from "./gateway.ts";
 import { mandateHandlers } from "./mandates.ts";
 import { messagingHandlers } from "./messaging.ts";
+import { oauthHandlers } from "./oauth.ts";
 import { profileHandlers } from "./profiles.ts";
 import { reviewHandlers } from "./review.ts";
 import { runHandlers } from "./run.ts";
@@ -29,6 +30,7 @@ export const handlers: Handlers<typeof operations> = {
   ...callHandlers,
   ...brakeHandlers,
   ...gatewayHandlers,
+  ...oauthHandlers,
   ...schemaHandlers,
   ...messagingHandlers,
   ...reviewHandlers,

@@ -13,6 +13,7 @@ import { failureResponse } from "./failure-response.ts";
 import { feedRoute } from "./feed-route.ts";
 import { openApiDocument } from "./openapi.ts";
 import { addOperationRoutes } from "./rest.ts";
+import { addOAuthRoutes } from "../oauth/routes.ts";
 
 export const app = new Hono<{ Bindings: Env }>();
 
@@ -34,6 +35,7 @@ app.get("/api/listen", listenRoute);
 app.get("/api/mandate/changes", mandateChangesRoute);
 app.all("/mcp", mcpRoute);
 addSessionRoutes(app);
+addOAuthRoutes(app);
 addOperationRoutes(app);
 
 app.notFound(

@@ -19,6 +19,8 @@ import { buildServer } from "./server.ts";
 import { keepAliveMs } from "./streaming-reply.ts";
 import type { Connection } from "./tools.ts";
 import { readToolsets } from "./toolsets.ts";
+import { publicOrigin } from "../auth/public-origin.ts";
+import { resourceMetadataPath } from "../oauth/authorization-server.ts";
 
 const connections = new WeakMap<Request, Connection>();
 
@@ -60,16 +62,19 @@ export async function mcpRoute(http: Http): Promise<Response> {
     if (message.method === "initialize") response.headers.set(sessionHeader, crypto.randomUUID());
     return response;
   } catch (error) {
-    return refusal(toFailure(error));
+    return refusal(toFailure(error), request);
   }
 }
 
 /** Reads as a failure of the REST API and as a JSON-RPC error. */
-function refusal(failure: Failure): Response {
+function refusal(failure: Failure, request: Request): Response {
   const error = {
     code: failure.code === "invalid_json" ? PARSE_ERROR : INVALID_REQUEST,
     message: failure.message,
   };
   const body = { ...failure, jsonrpc: "2.0", id: null, error };
-  return failureResponse(body);
+  const response = failureResponse(body);
+  const challenge = `Bearer resource_metadata="${publicOrigin(request)}${resourceMetadataPath}"`;
+  if (response.status === 401) response.headers.set("www-authenticate", challenge);
+  return response;
 }

@@ -1,4 +1,4 @@
-import { type SQL, and, eq } from "drizzle-orm";
+import { type SQL, and, eq, sql } from "drizzle-orm";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { ArgsOf } from "../../core/contract/operations/index.ts";
 import { mayCall } from "../../core/contract/principal.ts";
@@ -11,6 +11,8 @@ import type { Context, Handler } from "../context.ts";
 import { outlastRepoSnapshots } from "../mandates/names.ts";
 import { changeWorkspace } from "../workspace/change-workspace.ts";
 import { profiles } from "./d1-tables.ts";
+import { secrets } from "../secrets/d1-tables.ts";
+import { connectionRefPrefix } from "../upstream-oauth/connection.ts";
 
 function isProfile(workspace: string, repo: string, name: string): SQL | undefined {
   return and(eq(profiles.workspace, workspace), eq(profiles.repo, repo), eq(profiles.name, name));
@@ -94,11 +96,22 @@ export const putProfile: Handler<"profile_put"> = async (context, input) => {
 
 export const removeProfile: Handler<"profile_remove"> = async (context, { repo, name }) => {
   const { workspace } = context;
-  const profile = await changeWorkspace(context, async (db) => ({
-    result: await loadProfile(db, workspace, repo, name),
-    event: { type: "profile.removed", subject: name, payload: { repo, name } },
-    writes: [db.delete(profiles).where(isProfile(workspace, repo, name))],
-  }));
+  const profile = await changeWorkspace(context, async (db) => {
+    const removed = await loadProfile(db, workspace, repo, name);
+    // Otherwise a key without `admin` could register the profile again, unguarded, and inherit its sign-in.
+    const signIns = and(
+      eq(secrets.workspace, workspace),
+      sql`instr(${secrets.ref}, ${connectionRefPrefix(removed)}) = 1`,
+    );
+    return {
+      result: removed,
+      event: { type: "profile.removed", subject: name, payload: { repo, name } },
+      writes: [
+        db.delete(profiles).where(isProfile(workspace, repo, name)),
+        db.delete(secrets).where(signIns),
+      ],
+    };
+  });
   await outlastRepoSnapshots(context, repo);
   return { profile };
 };

@@ -6,6 +6,7 @@ import type { Env } from "../../durable-objects/kernel/env.ts";
 import { type Secret, readSecrets } from "../secrets/store.ts";
 import { type Snapshot, snapshotSource } from "../snapshot.ts";
 import { readProfiles } from "./registry.ts";
+import { type Connection, connectionRef, parseConnection, secretsIn } from "../upstream-oauth/connection.ts";
 
 export type GuardedProfile = Profile & { guardrails: Restrictions };
 
@@ -13,6 +14,8 @@ export type GuardedProfile = Profile & { guardrails: Restrictions };
 export interface RepoState {
   profiles: Map<string, GuardedProfile>;
   secrets: Map<string, Secret>;
+  /** OAuth sign-ins, by profile. */
+  connections: Map<string, { ref: string; connection: Connection }>;
   /** What to redact. */
   secretValues: string[];
 }
@@ -20,7 +23,13 @@ export interface RepoState {
 export async function readRepoState(env: Env, workspace: string, repo: string): Promise<RepoState> {
   const registered = await readProfiles(d1(env), workspace, repo);
   const refs = registered.flatMap(({ definition }) => secretUses(definition).map((use) => use.ref));
-  const secrets = await readSecrets(env, workspace, refs);
+  const connectionRefs = registered.flatMap((profile) => connectionRef(profile) ?? []);
+  const secrets = await readSecrets(env, workspace, [...refs, ...connectionRefs]);
+  const connected = registered.flatMap((profile) => {
+    const ref = connectionRef(profile);
+    const connection = ref && secrets.has(ref) && parseConnection(secrets.get(ref)?.value);
+    return ref && connection ? [[profile.name, { ref, connection }] as const] : [];
+  });
   return {
     profiles: new Map(
       registered.map((profile) => [
@@ -29,7 +38,11 @@ export async function readRepoState(env: Env, workspace: string, repo: string): 
       ]),
     ),
     secrets,
-    secretValues: [...secrets.values()].map((secret) => secret.value),
+    connections: new Map(connected),
+    secretValues: [
+      ...[...new Set(refs)].flatMap((ref) => secrets.get(ref)?.value ?? []),
+      ...connected.flatMap(([, { connection }]) => secretsIn(connection)),
+    ],
   };
 }
 

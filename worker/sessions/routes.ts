@@ -11,6 +11,7 @@ import { readBytes } from "../http/read-body.ts";
 import { requireLink } from "./links.ts";
 import { confirmPage, signedInPage, signedOutPage, spentLinkPage } from "./pages.ts";
 import { sessionLifeMs, startSession } from "./sessions.ts";
+import { limitVisitor } from "../auth/rate-limit.ts";
 
 async function unless<Value>(work: Promise<Value>, ...codes: ErrorCode[]): Promise<Value | undefined> {
   try {
@@ -43,6 +44,7 @@ async function showSignIn(http: Http): Promise<Response> {
 
 async function signIn(http: Http): Promise<Response> {
   const request = http.req.raw;
+  limitVisitor(request);
   // The code is the credential here, so a client that is no browser need not name an origin.
   if (request.headers.has("origin")) requireOwnOrigin(request);
   const form = new URLSearchParams(new TextDecoder().decode(await readBytes(request, "request_bytes")));

@@ -6,6 +6,7 @@ import { gatewayErrors } from "./gateway.ts";
 import { kernelErrors } from "./kernel.ts";
 import { mandateErrors } from "./mandates.ts";
 import { messagingErrors } from "./messaging.ts";
+import { oauthErrors } from "./oauth.ts";
 import { runErrors } from "./run.ts";
 import { schemaErrors } from "./schema.ts";
 import { sessionErrors } from "./session.ts";
@@ -18,6 +19,7 @@ export const errorTable = {
   ...sessionErrors,
   ...mandateErrors,
   ...gatewayErrors,
+  ...oauthErrors,
   ...schemaErrors,
   ...messagingErrors,
   ...definitionErrors,

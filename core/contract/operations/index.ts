@@ -9,6 +9,7 @@ import { definitionOperations } from "./definition.ts";
 import { gatewayOperations } from "./gateway.ts";
 import { mandateOperations } from "./mandates.ts";
 import { messagingOperations } from "./messaging.ts";
+import { oauthOperations } from "./oauth.ts";
 import { profileOperations } from "./profiles.ts";
 import { reviewOperations } from "./review.ts";
 import { runOperations } from "./run.ts";
@@ -29,6 +30,7 @@ export const operations = {
   ...callOperations,
   ...brakeOperations,
   ...gatewayOperations,
+  ...oauthOperations,
   ...schemaOperations,
   ...messagingOperations,
   ...reviewOperations,

@@ -74,6 +74,7 @@ export async function filledWorkspace(text: string) {
     query: "only",
     tool: "db_read",
     tools: [],
+    attempt_id: "attempt",
     verdict: "approve",
     state: "completed",
     kind: "renewal",

@@ -2,6 +2,7 @@ import { SwitchboardError } from "../../../core/contract/errors/index.ts";
 import { upstreamError } from "../../../core/gateway/upstream-error.ts";
 import type { Endpoint, Session } from "./endpoint.ts";
 import { parseMessage, type RpcMessage } from "./read-reply.ts";
+import { shellLine } from "../../../core/shell-words.ts";
 
 /** The session is unknown to the upstream, which therefore did not run the request. */
 export class SessionLost extends SwitchboardError {}
@@ -12,13 +13,29 @@ export interface Sending {
   signal: AbortSignal;
 }
 
-/** One HTTP request: a POST of `message`, or without one a GET. It follows no redirect. */
+/** A POST of `message`, or without one a GET. A 401 means that nothing ran, so it is sent again with a new token. */
 export async function send(
-  { endpoint, session, signal }: Sending,
+  sending: Sending,
   message: Record<string, unknown> | undefined,
   extraHeaders: [string, string][] = [],
 ): Promise<Response> {
+  const { bearer } = sending.endpoint;
+  const token = bearer?.token;
+  const response = await sendOnce(sending, message, extraHeaders);
+  if (response.status !== 401 || !bearer || !token) return response;
+  await response.body?.cancel();
+  await bearer.renew(token);
+  return sendOnce(sending, message, extraHeaders);
+}
+
+/** It follows no redirect. */
+async function sendOnce(
+  { endpoint, session, signal }: Sending,
+  message: Record<string, unknown> | undefined,
+  extraHeaders: [string, string][],
+): Promise<Response> {
   const headers = new Headers(endpoint.headers);
+  if (endpoint.bearer) headers.set("authorization", `Bearer ${endpoint.bearer.token}`);
   headers.set("accept", "application/json, text/event-stream");
   if (message) headers.set("content-type", "application/json");
   if (session) headers.set("mcp-protocol-version", session.revision);
@@ -66,6 +83,11 @@ export function httpError({ endpoint, session }: Sending, status: number, body: 
       "upstream_error",
       error("upstream_error", "does not know its own session").message,
     );
+  }
+  if (status === 401 && !endpoint.headers.some(([name]) => name.toLowerCase() === "authorization")) {
+    const { message, details } = error("upstream_unauthorized", "asks for a credential with HTTP 401");
+    const nextActions = [shellLine("switchboard", "auth", endpoint.profileName)];
+    return new SwitchboardError("upstream_unauthorized", message, { details, nextActions });
   }
   if (status === 401 || status === 403) {
     return error("upstream_unauthorized", `refused the profile's credential with HTTP ${status}`);

@@ -1,0 +1,78 @@
+import type { OAuthAuthorizationServer } from "@cloudflare/workers-oauth-provider";
+import { LRUCache } from "lru-cache";
+import { systemActor } from "../../core/audit/chain.ts";
+import { hasCode } from "../../core/contract/errors/index.ts";
+import type { Env } from "../../durable-objects/kernel/env.ts";
+import { standingCredential } from "../auth/credentials.ts";
+import { publicOrigin } from "../auth/public-origin.ts";
+import type { Claims } from "../auth/tokens.ts";
+import { treeOf } from "../mandates/lookup.ts";
+import { Snapshot } from "../snapshot.ts";
+
+export const authorizePath = "/oauth/authorize";
+export const resourceMetadataPath = "/.well-known/oauth-protected-resource/mcp";
+
+/** The agent or mandate that a person chose for a client. Its OAuth tokens stand for that one's token. */
+export type Identity = Claims & { kind: "agent" | "mandate" };
+
+const servers = new LRUCache<string, OAuthAuthorizationServer<Env>>({ max: 20 });
+
+export function resourceOf(request: Request): string {
+  return `${publicOrigin(request)}/mcp`;
+}
+
+/** The request as it would read at the issuer, against which the library compares it. */
+export function atIssuer(request: Request, init: RequestInit = {}): Request {
+  const { pathname, search } = new URL(request.url);
+  return new Request(publicOrigin(request) + pathname + search, init);
+}
+
+/** An expired mandate still stands, since its holder may ask for more time. */
+async function stillStands(env: Env, { kind, workspace, id }: Identity): Promise<boolean> {
+  if (kind === "mandate") {
+    const found = await treeOf({ env, workspace }, id).describe(systemActor, id);
+    return found.ok && found.value.mandate.runtimeStatus !== "closed";
+  }
+  try {
+    await standingCredential(new Snapshot(env, workspace), id);
+    return true;
+  } catch (error) {
+    if (hasCode(error, "credential_revoked")) return false;
+    throw error;
+  }
+}
+
+/** One for each host that the deployment answers at. The library loads on first use. */
+export async function authorizationServer(
+  env: Env,
+  request: Request,
+): Promise<OAuthAuthorizationServer<Env>> {
+  const issuer = publicOrigin(request);
+  const known = servers.get(issuer);
+  if (known) return known;
+  const library = await import("@cloudflare/workers-oauth-provider");
+  const server = new library.OAuthAuthorizationServer<Env>({
+    issuer,
+    resources: [resourceOf(request)],
+    defaultResource: resourceOf(request),
+    authorizeEndpoint: issuer + authorizePath,
+    tokenEndpoint: `${issuer}/oauth/token`,
+    clientRegistrationEndpoint: `${issuer}/oauth/register`,
+    // A stranger names the URL that this fetches. Only Cloudflare keeps that fetch off private networks.
+    clientIdMetadataDocumentEnabled: env.SWITCHBOARD_ALLOW_LOOPBACK !== "true",
+    async tokenExchangeCallback({ props, env: bindings }) {
+      if (await stillStands(bindings, props)) return;
+      throw new library.OAuthError("invalid_grant", {
+        description: "The agent or mandate has been revoked.",
+      });
+    },
+    onError: () => {},
+  });
+  servers.set(issuer, server);
+  return server;
+}
+
+export async function identityOf(env: Env, request: Request, token: string): Promise<Identity | undefined> {
+  const server = await authorizationServer(env, request);
+  return (await server.validateToken<Identity>(resourceOf(request), token, env))?.props;
+}

@@ -1,0 +1,99 @@
+import type { AuthRequest, OAuthHelpers } from "@cloudflare/workers-oauth-provider";
+import { SwitchboardError, hasCode } from "../../core/contract/errors/index.ts";
+import { limitVisitor } from "../auth/rate-limit.ts";
+import type { Context } from "../context.ts";
+import { dispatch } from "../dispatch.ts";
+import { type Http, openContext } from "../http/open-context.ts";
+import { readBytes } from "../http/read-body.ts";
+import { changeWorkspace } from "../workspace/change-workspace.ts";
+import { atIssuer, authorizationServer } from "./authorization-server.ts";
+import { choicesFor } from "./choices.ts";
+import { consentPage, refusedPage, signInFirstPage } from "./consent-page.ts";
+
+function redirect(location: string): Response {
+  return new Response(null, { status: 303, headers: { location, "cache-control": "no-store" } });
+}
+
+function refuse({ redirectUri, state, issuer }: AuthRequest): Response {
+  const url = new URL(redirectUri);
+  for (const [name, value] of Object.entries({ error: "access_denied", state, iss: issuer })) {
+    if (value) url.searchParams.set(name, value);
+  }
+  return redirect(url.href);
+}
+
+async function allow(
+  context: Context,
+  oauth: OAuthHelpers,
+  request: AuthRequest,
+  chosen: string | null,
+): Promise<Response> {
+  const choice = (await choicesFor(context)).find(({ identity }) => identity.id === chosen);
+  if (!choice)
+    return refusedPage(
+      "That agent or mandate has ended, or is not yours to hand out. Go back and choose another.",
+    );
+  const { identity } = choice;
+  // The tree says whether this person may have the mandate's token, which is what the client gets.
+  if (identity.kind === "mandate") await dispatch(context, "mandate_token", { mandate_id: identity.id });
+  const { clientId, clientName, redirectHost } = await oauth.describeConsent(request);
+  const payload = { name: choice.name, clientId, clientName: clientName.slice(0, 200), redirectHost };
+  await changeWorkspace(context, async () => ({
+    result: null,
+    event: { type: "client.connected", subject: identity.id, payload },
+    writes: [],
+  }));
+  const userId = `${identity.workspace}.${identity.id}`;
+  const grant = {
+    request,
+    userId,
+    metadata: {},
+    scope: request.scope,
+    props: identity,
+    revokeExistingGrants: false,
+  };
+  return redirect((await oauth.completeAuthorization(grant)).redirectTo);
+}
+
+async function signedIn(http: Http): Promise<Context | undefined> {
+  try {
+    const context = await openContext(http);
+    return context.principal.kind === "session" ? context : undefined;
+  } catch (error) {
+    if (hasCode(error, "unauthenticated", "invalid_token", "credential_revoked")) return undefined;
+    throw error;
+  }
+}
+
+/** The form posts back to the same URL. The session's check of `Origin` keeps other sites from posting it. */
+export async function authorizeRoute(http: Http): Promise<Response> {
+  const { raw } = http.req;
+  limitVisitor(raw);
+  const context = await signedIn(http);
+  const { pathname, search } = new URL(raw.url);
+  if (!context) return signInFirstPage(pathname + search);
+
+  const oauth = (await authorizationServer(http.env, raw)).getOAuthApi(http.env);
+  const { AuthorizationError, CimdFetchError } = await import("@cloudflare/workers-oauth-provider");
+  try {
+    const request = await oauth.parseAuthRequest(atIssuer(raw));
+    if (raw.method !== "POST")
+      return await consentPage(
+        await oauth.describeConsent(request),
+        context.workspace,
+        await choicesFor(context),
+      );
+    const form = new URLSearchParams(new TextDecoder().decode(await readBytes(raw, "request_bytes")));
+    return form.get("verdict") === "allow"
+      ? await allow(context, oauth, request, form.get("as"))
+      : refuse(request);
+  } catch (error) {
+    // Anyone can register a client, so redirecting errors would make this page an open redirect.
+    if (error instanceof AuthorizationError) return refusedPage(error.message);
+    if (error instanceof CimdFetchError)
+      return refusedPage("The document that describes the client could not be read.");
+    if (error instanceof SwitchboardError && error.code !== "internal_error")
+      return refusedPage(error.message);
+    throw error;
+  }
+}
