@@ -5,6 +5,7 @@ import "./styles/controls.css";
 import "./styles/content.css";
 import "./styles/lists.css";
 import "./styles/shell.css";
+import "./styles/header.css";
 import { QueryClientProvider } from "@tanstack/react-query";
 import { RouterProvider } from "@tanstack/react-router";
 import { createRoot } from "react-dom/client";

@@ -4,6 +4,7 @@ import type { InputOf, OperationName, OutputOf } from "../../core/contract/opera
 import { useErrorText } from "../ui/problem.tsx";
 import { toast } from "../ui/toasts.tsx";
 import { client } from "./client.ts";
+import { refreshWhere } from "./staleness.ts";
 
 /** Makes a change. If the answer is lost it asks once more with the same key, so the change happens once. */
 export async function act<Name extends OperationName>(
@@ -16,7 +17,10 @@ export async function act<Name extends OperationName>(
   } catch (error) {
     if (!hasCode(error, "server_unreachable", "rate_limited")) throw error;
     await new Promise((resolve) => setTimeout(resolve, 1000));
-    return client.call(name, input, { idempotencyKey });
+    return await client.call(name, input, { idempotencyKey });
+  } finally {
+    // The feed would say so too, but a moment later. Listing tools asks upstreams, so that is left to it.
+    refreshWhere((query) => query.isActive() && !String(query.queryKey[0]).endsWith("_tools"));
   }
 }
 
@@ -26,7 +30,6 @@ interface ActionOptions<Output> {
   inline?: boolean;
 }
 
-/** The feed refreshes whatever the change outdates. */
 export function useAction<Name extends OperationName>(
   name: Name,
   { onSuccess, inline }: ActionOptions<OutputOf<Name>> = {},

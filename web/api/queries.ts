@@ -46,6 +46,26 @@ export function useRead<Name extends OperationName>(
   return useQuery({ ...keyed(name, input, "one", options), queryFn: () => client.call(name, input) });
 }
 
+/** The same read, outside a component. */
+export function ensureRead<Name extends OperationName>(
+  name: Name,
+  input: InputOf<Name>,
+): Promise<OutputOf<Name>> {
+  return queryClient.ensureQueryData({
+    queryKey: [name, input, "one"],
+    queryFn: () => client.call(name, input),
+  });
+}
+
+/** Takes a change's answer as that of a read. */
+export function setRead<Name extends OperationName>(
+  name: Name,
+  input: InputOf<Name>,
+  output: OutputOf<Name>,
+): void {
+  queryClient.setQueryData<unknown>([name, input, "one"], output);
+}
+
 type Listing = {
   [Name in OperationName]: OutputOf<Name> extends Page<unknown> ? Name : never;
 }[OperationName];

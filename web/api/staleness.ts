@@ -10,13 +10,14 @@ const outdatedBy: [operation: RegExp, event: RegExp][] = [
   ],
   [/^channel_/, /^(channel|member|agent)\./],
   [/^conversation_/, /^(channel|conversation|state)\.|^message\.(?!read)/],
+  [/^message_/, /^(message|channel)\./],
   [/^state_doc_/, /^state\./],
   [/^(mandate_tools|profile_tools)$/, /^(mandate|approval|profile|secret)\./],
   [/^(mandate|approval|call|log)_/, /^(mandate|approval|call|budget|profile|secret)\./],
   [/^(harness|work|council|flow)_/, /^(?!call\.|message\.|state\.)/],
   [/^agent_/, /^(agent|loop_guard|member|settings)\./],
   [/^(profile|secret)_/, /^(profile|secret)\./],
-  [/^(settings|setup)_/, /^settings\./],
+  [/^(settings|setup|review)_/, /^settings\./],
   [/^contract_/, /^contract\./],
   [/^key_/, /^key\./],
   [/^(session_|whoami)/, /^(session|person)\./],
@@ -24,7 +25,7 @@ const outdatedBy: [operation: RegExp, event: RegExp][] = [
 ];
 
 const queued = new WeakSet<Query>();
-const leastGapMs = 400;
+const leastGapMs = 300;
 
 /** A read that is under way may have missed the event, so this lets it end and then reads again. */
 async function refresh(query: Query): Promise<void> {
@@ -37,11 +38,10 @@ async function refresh(query: Query): Promise<void> {
   await queryClient.invalidateQueries({ queryKey: query.queryKey, exact: true });
 }
 
-/** Queries that follow the feed by themselves set `meta.ownUpdates`. */
 export function refreshAfter(eventTypes: string[]): void {
   for (const query of queryClient.getQueryCache().getAll()) {
     const events = outdatedBy.find(([operation]) => operation.test(String(query.queryKey[0])))?.[1];
-    if (!query.meta?.ownUpdates && eventTypes.some((type) => events?.test(type))) void refresh(query);
+    if (eventTypes.some((type) => events?.test(type))) void refresh(query);
   }
 }
 

@@ -7,6 +7,7 @@ import { harnessRoutes } from "../harnesses/routes.ts";
 import { mandateRoutes } from "../mandates/routes.ts";
 import { runRoutes } from "../runs/routes.ts";
 import { settingsRoutes } from "../settings/routes.ts";
+import { setupRoute } from "../setup/routes.ts";
 import { Crashed, NotFound } from "./fallbacks.tsx";
 import { rootRoute } from "./root-route.ts";
 
@@ -20,6 +21,7 @@ export const router = createRouter({
     ...flowRoutes,
     ...auditRoutes,
     ...settingsRoutes,
+    setupRoute,
   ]),
   defaultPreload: "intent",
   defaultNotFoundComponent: NotFound,

@@ -1,4 +1,4 @@
-import { Outlet } from "@tanstack/react-router";
+import { Outlet, useLocation } from "@tanstack/react-router";
 import { type ReactNode, useEffect } from "react";
 import { connection } from "../api/feed.ts";
 import { usePendingCount } from "../decisions/pending.ts";
@@ -12,13 +12,14 @@ import { useStore } from "./store.ts";
 export function Shell(): ReactNode {
   const t = useCommon();
   const offline = useStore(connection) === "offline";
+  const inWizard = useLocation({ select: ({ pathname }) => pathname === "/setup" });
   useTabTitle();
   return (
     <div className="shell">
       <a className="skip button" href="#content">
         {t.skip}
       </a>
-      <Header />
+      <Header bare={inWizard} />
       {offline && (
         <p role="alert" className="connection-lost tone-warning">
           {t.connectionLost}

@@ -1,10 +1,18 @@
-import { createRoute } from "@tanstack/react-router";
-import { rootRoute } from "../app/root-route.ts";
+import { createRoute, lazyRouteComponent } from "@tanstack/react-router";
+import { rootRoute, textParams } from "../app/root-route.ts";
 
-const getParentRoute = (): typeof rootRoute => rootRoute;
+const columns = createRoute({
+  getParentRoute: () => rootRoute,
+  path: "/conversations",
+  validateSearch: textParams("message", "state"),
+  component: lazyRouteComponent(() => import("./conversations-page.tsx"), "ConversationsPage"),
+});
+
+const getParentRoute = (): typeof columns => columns;
 
 export const conversationRoutes = [
-  createRoute({ getParentRoute, path: "/conversations" }),
-  createRoute({ getParentRoute, path: "/conversations/$channel" }),
-  createRoute({ getParentRoute, path: "/conversations/$channel/$conversation" }),
+  columns.addChildren([
+    createRoute({ getParentRoute, path: "$channel" }),
+    createRoute({ getParentRoute, path: "$channel/$conversation" }),
+  ]),
 ] as const;

@@ -1,5 +1,12 @@
-import { useRead } from "../api/queries.ts";
+import type { UseQueryResult } from "@tanstack/react-query";
+import { limits } from "../../core/contract/limits.ts";
+import type { Decision } from "../../core/contract/records/decision.ts";
+import { useAll, useRead } from "../api/queries.ts";
 
 export function usePendingCount(): number {
   return useRead("decision_list", { limit: 1 }).data?.pending ?? 0;
+}
+
+export function usePendingDecisions(): UseQueryResult<Decision[]> {
+  return useAll("decision_list", { limit: limits.page_items });
 }

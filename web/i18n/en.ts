@@ -12,6 +12,11 @@ export const en = {
   skip: "Skip to the content",
   mode: "Mode",
   modes: { manual: "Manual", auto: "Auto", llm: "LLM" },
+  modeMeans: {
+    manual: "Every message waits for a person.",
+    auto: "Messages are delivered at once.",
+    llm: "A model reviews each message, and passes doubtful ones to a person.",
+  },
   language: "Language",
   theme: "Theme",
   themes: { light: "Light", dark: "Dark", auto: "Auto" },

@@ -14,6 +14,11 @@ export const es: typeof en = {
   skip: "Saltar al contenido",
   mode: "Modo",
   modes: { manual: "Manual", auto: "Auto", llm: "LLM" },
+  modeMeans: {
+    manual: "Cada mensaje espera a una persona.",
+    auto: "Los mensajes se entregan al momento.",
+    llm: "Un modelo revisa cada mensaje y pasa los dudosos a una persona.",
+  },
   language: "Idioma",
   theme: "Tema",
   themes: { light: "Claro", dark: "Oscuro", auto: "Auto" },

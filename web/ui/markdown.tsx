@@ -6,7 +6,9 @@ const Rendered = lazy(async () => ({ default: (await import("./rendered-markdown
 
 /** Deep nesting and long runs of markers take the parser quadratic time or overflow its stack. */
 function isCostly(text: string): boolean {
-  return (text.match(/[*_[\]>~|<]|[-+.)] /g)?.length ?? 0) > 1500;
+  const markers = text.match(/[*_[\]>~|<]|[-+.)]\s/g)?.length ?? 0;
+  const lineStarts = text.match(/^[ \t\d>*+.)-]{24,}/gm) ?? [];
+  return markers > 1500 || lineStarts.some((start) => (start.match(/>|[-+*.)]\s/g)?.length ?? 0) > 20);
 }
 
 /** Exactly what was written. Use it, not Markdown, for whatever a person is asked to approve. */

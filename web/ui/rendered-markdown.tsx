@@ -4,17 +4,21 @@ import ReactMarkdown, { type Components } from "react-markdown";
 import rehypeSanitize from "rehype-sanitize";
 import remarkGfm from "remark-gfm";
 import { useCommon } from "../i18n/common.ts";
+import { revealHidden } from "./hidden-characters.ts";
 import { Untrusted } from "./untrusted.tsx";
 
 interface TreeNode {
   type: string;
+  value?: string;
   children?: TreeNode[];
 }
 
-/** Agents write of `<div>` and `Promise<void>`; the sanitiser alone would drop those words. */
-function htmlAsText(node: TreeNode): void {
+function keepAsText(node: TreeNode): void {
+  // Agents write of `<div>` and `Promise<void>`; the sanitiser alone would drop those words.
   if (node.type === "html") node.type = "text";
-  node.children?.forEach(htmlAsText);
+  // An entity such as `&#x202E;` has only now become a character.
+  node.value &&= revealHidden(node.value);
+  node.children?.forEach(keepAsText);
 }
 
 function UnloadedImage({ alt, src }: { alt?: string; src?: string }): ReactNode {
@@ -52,7 +56,7 @@ export const RenderedMarkdown = memo(function RenderedMarkdown({ text }: { text:
   return (
     <div className="markdown">
       <ReactMarkdown
-        remarkPlugins={[remarkGfm, () => htmlAsText]}
+        remarkPlugins={[remarkGfm, () => keepAsText]}
         rehypePlugins={[rehypeSanitize]}
         components={components}
       >

@@ -9,6 +9,12 @@ import { chromiumPath } from "./chromium.ts";
 
 export const browserTest = chromiumPath ? test : test.skip;
 
+/** `await eventually(read).toBe(…)`, with a time-out that only catches hangs. */
+export function eventually<Value>(read: () => Value) {
+  // oxlint-disable-next-line vitest/valid-expect -- the caller adds the matcher
+  return expect.poll(read, { timeout: 45_000 });
+}
+
 export const desktop = { width: 1440, height: 900 };
 export const phone = { width: 375, height: 740 };
 

@@ -1,0 +1,87 @@
+import { CircleUser, Keyboard, LogOut } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { personRoles } from "../../core/contract/principal.ts";
+import { useRead } from "../api/queries.ts";
+import { useCommon } from "../i18n/common.ts";
+import { Button } from "../ui/button.tsx";
+import { Dialog } from "../ui/dialog.tsx";
+import { Checkbox } from "../ui/fields.tsx";
+import { Facts } from "../ui/page.tsx";
+import { useShortcuts } from "../ui/shortcuts.ts";
+import { Untrusted } from "../ui/untrusted.tsx";
+import { NotificationSwitch } from "./notifications.tsx";
+import { shortcuts } from "./preferences.ts";
+import { useStore } from "./store.ts";
+
+export function AccountMenu(): ReactNode {
+  const t = useCommon();
+  const me = useRead("whoami", {}).data;
+  const role = personRoles.find((it) => it === me?.role);
+  const [helping, setHelping] = useState(false);
+  useShortcuts({ "?": () => setHelping(true) });
+  return (
+    <>
+      <Button variant="ghost" icon={CircleUser} label={t.account} popoverTarget="account" />
+      <div id="account" popover="auto" className="menu">
+        {me && (
+          <p>
+            <b>
+              <Untrusted text={me.name} />
+            </b>
+            <br />
+            <small>
+              {role && t.roles[role]} · {me.workspace}
+            </small>
+          </p>
+        )}
+        <NotificationSwitch />
+        <Button variant="ghost" icon={Keyboard} onClick={() => setHelping(true)}>
+          {t.shortcuts}
+        </Button>
+        <form method="post" action="/sign-out">
+          <Button type="submit" variant="ghost" icon={LogOut}>
+            {t.signOut}
+          </Button>
+        </form>
+      </div>
+      {helping && <ShortcutHelp onClose={() => setHelping(false)} />}
+    </>
+  );
+}
+
+const keys = [
+  ["move", "j k"],
+  ["approve", "a"],
+  ["deny", "d"],
+  ["note", "n"],
+  ["select", "x"],
+  ["selectAll", "*"],
+  ["clear", "Esc"],
+  ["history", "h"],
+  ["go", "1–7"],
+  ["help", "?"],
+] as const;
+
+function ShortcutHelp({ onClose }: { onClose: () => void }): ReactNode {
+  const t = useCommon();
+  const enabled = useStore(shortcuts) === "on";
+  const keycaps = (names: string): ReactNode => (
+    <span className="row end">
+      {names.split(" ").map((name) => (
+        <kbd key={name}>{name}</kbd>
+      ))}
+    </span>
+  );
+  return (
+    <Dialog title={t.shortcuts} onClose={onClose}>
+      <div className="shortcut-list">
+        <Facts rows={keys.map(([action, names]) => [t.keys[action], keycaps(names)])} />
+      </div>
+      <Checkbox
+        label={t.singleKeys}
+        checked={enabled}
+        onChange={() => shortcuts.set(enabled ? "off" : "on")}
+      />
+    </Dialog>
+  );
+}

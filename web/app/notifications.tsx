@@ -1,0 +1,49 @@
+import { useNavigate } from "@tanstack/react-router";
+import { type ReactNode, useEffect } from "react";
+import type { FeedEvent } from "../../core/contract/records/audit.ts";
+import { onFeed } from "../api/feed.ts";
+import { useCommon } from "../i18n/common.ts";
+import { Checkbox } from "../ui/fields.tsx";
+import { toast } from "../ui/toasts.tsx";
+import { notifications } from "./preferences.ts";
+import { useStore } from "./store.ts";
+
+const asking =
+  /^(approval\.requested|gate\.opened|loop_guard\.tripped|contract_change\.requested|message\.(held|escalated))$/;
+
+/** A message that the reviewer still has does not need a person yet. */
+function asksPerson({ type, payload }: FeedEvent): boolean {
+  return asking.test(type) && payload?.rule !== "review";
+}
+
+export function NotificationSwitch(): ReactNode {
+  const t = useCommon();
+  const enabled = useStore(notifications) === "on";
+  const navigate = useNavigate();
+
+  useEffect(() => {
+    if (!enabled) return undefined;
+    return onFeed((events) => {
+      const count = events.filter(asksPerson).length;
+      if (count === 0 || document.hasFocus()) return;
+      // It holds no agent's text, since a locked screen may show it. The tag joins those of several tabs.
+      const shown = new Notification(t.newDecisions(count), {
+        tag: `decision-${events.at(-1)?.cursor}`,
+        icon: "/icon.svg",
+      });
+      shown.addEventListener("click", () => {
+        window.focus();
+        void navigate({ to: "/" });
+      });
+    });
+  }, [enabled, navigate, t]);
+
+  async function toggle(): Promise<void> {
+    if (enabled) notifications.set("off");
+    else if ("Notification" in window && (await Notification.requestPermission()) === "granted")
+      notifications.set("on");
+    else toast(t.notificationsBlocked, "warning");
+  }
+
+  return <Checkbox label={t.notifications} checked={enabled} onChange={() => void toggle()} />;
+}

@@ -1,0 +1,95 @@
+import { Check, X } from "lucide-react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
+import { useCan } from "../api/role.ts";
+import { Button } from "../ui/button.tsx";
+import { Checkbox, TextField } from "../ui/fields.tsx";
+import { useShortcuts } from "../ui/shortcuts.ts";
+import { type Answer, useAnswer } from "./answering.ts";
+import { useStrings } from "./strings.ts";
+
+/** A second press of a key, or a double click, must not answer the decision that has just slid into view. */
+const glanceMs = 350;
+
+interface AnswerBarProps {
+  ids: string[];
+  /** Offers to widen a tool call's approval. */
+  widens?: boolean;
+  /** Takes the single keys. Only one bar on a screen may. */
+  keyed?: boolean;
+  onAnswered?: () => void;
+}
+
+export function AnswerBar({ ids, widens, keyed, onAnswered }: AnswerBarProps): ReactNode {
+  const t = useStrings();
+  const allowed = useCan("approver");
+  const send = useAnswer();
+  const noteField = useRef<HTMLInputElement>(null);
+  const [anyArguments, setAnyArguments] = useState(false);
+  const [busy, setBusy] = useState(true);
+
+  useEffect(() => {
+    const timer = setTimeout(() => setBusy(false), glanceMs);
+    return () => clearTimeout(timer);
+  }, []);
+
+  async function answer(verdict: Answer["verdict"]): Promise<void> {
+    if (busy || !allowed) return;
+    setBusy(true);
+    const scope = anyArguments && verdict === "approve" ? "tool" : "once";
+    const taken = await send(ids, { verdict, scope, note: noteField.current?.value.trim() || undefined });
+    setBusy(false);
+    if (taken > 0) onAnswered?.();
+  }
+
+  useShortcuts(
+    keyed
+      ? {
+          a: ({ repeat }) => void (repeat || answer("approve")),
+          d: ({ repeat }) => void (repeat || answer("deny")),
+          n: () => noteField.current?.focus(),
+        }
+      : {},
+  );
+
+  const several = ids.length > 1;
+  return (
+    <div className="answer-bar">
+      {widens && allowed && (
+        <Checkbox
+          label={t.anyArguments}
+          checked={anyArguments}
+          onChange={() => setAnyArguments(!anyArguments)}
+        />
+      )}
+      <TextField
+        bare
+        ref={noteField}
+        label={t.note}
+        placeholder={t.notePlaceholder}
+        maxLength={4000}
+        disabled={!allowed}
+        // Enter only leaves the field, so that the next key chooses the answer.
+        onKeyDown={({ key, currentTarget }) => (key === "Enter" || key === "Escape") && currentTarget.blur()}
+      />
+      <Button
+        icon={X}
+        needs="approver"
+        busy={busy}
+        shortcut={keyed ? "D" : undefined}
+        onClick={() => void answer("deny")}
+      >
+        {several ? t.denyMany(ids.length) : t.deny}
+      </Button>
+      <Button
+        variant="primary"
+        icon={Check}
+        needs="approver"
+        busy={busy}
+        shortcut={keyed ? "A" : undefined}
+        onClick={() => void answer("approve")}
+      >
+        {several ? t.approveMany(ids.length) : t.approve}
+      </Button>
+    </div>
+  );
+}

@@ -1,0 +1,54 @@
+import { hasCode } from "../../core/contract/errors/index.ts";
+import type { InputOf } from "../../core/contract/operations/index.ts";
+import type { Decision } from "../../core/contract/records/decision.ts";
+import { act } from "../api/actions.ts";
+import { client } from "../api/client.ts";
+import { createStore } from "../app/store.ts";
+import { useErrorText } from "../ui/problem.tsx";
+import { toast } from "../ui/toasts.tsx";
+import type { en } from "./en.ts";
+import { useStrings } from "./strings.ts";
+
+export type Answer = Omit<InputOf<"decision_decide">, "id">;
+
+/** What this tab knows to be decided. It leaves the queue at once, before the list has been read again. */
+export const settled = createStore<ReadonlyMap<string, Decision>>(new Map());
+
+export function outcomeOf({ status, decided_by: by }: Decision, t: typeof en): string {
+  return by && by.kind !== "system" ? t.by(t.statuses[status], by.name) : t.statuses[status];
+}
+
+/** Answers the decisions in order, says what came of it, and resolves with how many took this answer. */
+export function useAnswer(): (ids: string[], answer: Answer) => Promise<number> {
+  const t = useStrings();
+  const errorText = useErrorText();
+  return async (ids, answer) => {
+    const known: Decision[] = [];
+    let taken = 0;
+
+    async function answerOne(id: string): Promise<void> {
+      try {
+        known.push((await act("decision_decide", { id, ...answer })).decision);
+        taken++;
+      } catch (error) {
+        if (!hasCode(error, "already_decided")) throw error;
+        const { decision } = await client.call("decision_get", { id });
+        if (decision.status !== "pending") known.push(decision);
+        toast(decision.status === "pending" ? error.message : t.tooLate(outcomeOf(decision, t)), "warning");
+      }
+    }
+
+    // One at a time, because messages are delivered in the order of their approval.
+    for (const id of ids) {
+      try {
+        await answerOne(id);
+      } catch (error) {
+        if (error instanceof Error) toast(errorText(error), "danger");
+        if (hasCode(error, "server_unreachable")) break;
+      }
+    }
+    settled.set(new Map([...settled.get(), ...known.map((it) => [it.id, it] as const)]));
+    if (taken > 0) toast(t.answered(t.statuses[answer.verdict === "approve" ? "approved" : "denied"], taken));
+    return taken;
+  };
+}

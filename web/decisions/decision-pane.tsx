@@ -1,0 +1,94 @@
+import { ArrowLeft, ArrowRight, Undo2 } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import type { Decision } from "../../core/contract/records/decision.ts";
+import { useAction } from "../api/actions.ts";
+import { useRead } from "../api/queries.ts";
+import { useStore } from "../app/store.ts";
+import { useCommon } from "../i18n/common.ts";
+import { Button } from "../ui/button.tsx";
+import { Loaded } from "../ui/loaded.tsx";
+import { AnswerBar } from "./answer-bar.tsx";
+import { settled } from "./answering.ts";
+import { DecisionCard } from "./decision-card.tsx";
+import { useStrings } from "./strings.ts";
+
+interface DecisionPaneProps {
+  id: string;
+  /** The list's copy, while it has one. */
+  listed: Decision | undefined;
+  onBack: () => void;
+  onAnswered: () => void;
+  onNext: (() => void) | undefined;
+}
+
+/** One decision. It stays in view when someone else answers it, and says who did. */
+export function DecisionPane({ id, listed, onBack, onAnswered, onNext }: DecisionPaneProps): ReactNode {
+  const t = useStrings();
+  const common = useCommon();
+  const [first] = useState(listed);
+  const read = useRead("decision_get", { id }, { enabled: !listed });
+  const answered = useStore(settled).get(id);
+  const fetched = read.data?.decision;
+  const data =
+    listed ?? (fetched?.status === "pending" ? (answered ?? fetched) : (fetched ?? answered ?? first));
+  return (
+    <section className="pane decision-pane" aria-label={t.title}>
+      <header className="bar narrow-only">
+        <Button variant="ghost" icon={ArrowLeft} onClick={onBack}>
+          {common.back}
+        </Button>
+      </header>
+      <Loaded query={{ data, error: read.error, refetch: read.refetch }}>
+        {(decision) => (
+          <>
+            <div className="scroll" tabIndex={0}>
+              <DecisionCard decision={decision} />
+            </div>
+            {decision.status === "pending" ? (
+              <AnswerBar keyed ids={[id]} widens={decision.kind === "tool_call"} onAnswered={onAnswered} />
+            ) : (
+              <Afterwards decision={decision} onNext={onNext} />
+            )}
+          </>
+        )}
+      </Loaded>
+    </section>
+  );
+}
+
+function Afterwards({
+  decision,
+  onNext,
+}: {
+  decision: Decision;
+  onNext: (() => void) | undefined;
+}): ReactNode {
+  const t = useStrings();
+  const withdraw = useAction("approval_withdraw");
+  const { id, kind, status, detail, expires_at } = decision;
+  const stillGood =
+    kind === "tool_call" &&
+    status === "approved" &&
+    !detail.used_at &&
+    Date.parse(expires_at ?? "") > Date.now();
+  if (!stillGood && !onNext) return null;
+  return (
+    <div className="answer-bar">
+      {stillGood && (
+        <Button
+          icon={Undo2}
+          needs="approver"
+          busy={withdraw.isPending}
+          onClick={() => withdraw.mutate({ request_id: id })}
+        >
+          {t.withdraw}
+        </Button>
+      )}
+      {onNext && (
+        <Button icon={ArrowRight} shortcut="J" onClick={onNext}>
+          {t.next}
+        </Button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,137 @@
+import "./decisions.css";
+import { Link, useNavigate } from "@tanstack/react-router";
+import { type ReactNode, useState } from "react";
+import { useCan } from "../api/role.ts";
+import { Button } from "../ui/button.tsx";
+import { Checkbox, Select } from "../ui/fields.tsx";
+import { Loaded, LoadMore } from "../ui/loaded.tsx";
+import { useTitle } from "../ui/page.tsx";
+import { useShortcuts } from "../ui/shortcuts.ts";
+import { useWideScreen } from "../ui/wide-screen.ts";
+import { DecisionList } from "./decision-list.tsx";
+import { DecisionPane } from "./decision-pane.tsx";
+import { EmptyQueue } from "./empty-queue.tsx";
+import { kinds } from "./kinds.ts";
+import { useQueue } from "./queue.ts";
+import { SelectionPane } from "./selection-pane.tsx";
+import { useStrings } from "./strings.ts";
+
+export function DecisionsPage(): ReactNode {
+  const t = useStrings();
+  const navigate = useNavigate();
+  const wide = useWideScreen();
+  const { inHistory, kind, query, history, currentId, open, move, moveOnFrom } = useQueue();
+  const items = query.data ?? [];
+  const view = inHistory ? "history" : undefined;
+  useTitle(inHistory ? t.history : t.title);
+
+  const selectable = useCan("approver") && !inHistory;
+  const [selected, setSelected] = useState<ReadonlySet<string>>(new Set());
+  const [reviewing, setReviewing] = useState(false);
+  const selection = selectable ? items.filter(({ id }) => selected.has(id)) : [];
+  const allSelected = selection.length === items.length;
+  const selectAll = (): void => setSelected(new Set(items.map(({ id }) => id)));
+  const toggle = (id: string): void =>
+    setSelected(new Set(selected.has(id) ? [...selected].filter((it) => it !== id) : [...selected, id]));
+  function clear(): void {
+    setSelected(new Set());
+    setReviewing(false);
+  }
+
+  useShortcuts({
+    j: () => move(1),
+    k: () => move(-1),
+    x: () => currentId && toggle(currentId),
+    "*": selectAll,
+    Escape: clear,
+    h: () => void navigate({ to: "/decisions", search: { kind, view: inHistory ? undefined : "history" } }),
+  });
+
+  const listed = items.find(({ id }) => id === currentId);
+  const detail =
+    selection.length > 0 && (wide || reviewing) ? (
+      <SelectionPane
+        decisions={selection}
+        onClear={clear}
+        onAnswered={() => {
+          clear();
+          moveOnFrom(currentId);
+        }}
+      />
+    ) : (
+      currentId && (
+        <DecisionPane
+          key={currentId}
+          id={currentId}
+          listed={listed}
+          onBack={() => open(undefined)}
+          onAnswered={() => moveOnFrom(currentId)}
+          onNext={!listed && items.length > 0 ? () => move(1) : undefined}
+        />
+      )
+    );
+
+  return (
+    <div className={detail ? "decisions with-detail" : "decisions"}>
+      <h1 className="visually-hidden">{t.title}</h1>
+      <div className="pane decision-list">
+        <header className="bar">
+          <div className="tabs">
+            <ViewLink current={!inHistory} search={{ kind }} text={t.queue} />
+            <ViewLink current={inHistory} search={{ kind, view: "history" }} text={t.history} />
+          </div>
+          <Select
+            bare
+            label={t.kind}
+            value={kind ?? ""}
+            options={[["", t.allKinds], ...kinds.map((it) => [it, t.kinds[it]] as const)]}
+            onChange={(chosen) => void navigate({ to: "/decisions", search: { view, kind: chosen } })}
+          />
+        </header>
+        <Loaded query={query}>
+          {(decisions) =>
+            decisions.length === 0 ? (
+              <EmptyQueue view={view} filtered={!!kind} />
+            ) : (
+              <DecisionList
+                {...{ decisions, currentId, selected }}
+                onToggle={selectable ? toggle : undefined}
+                onMove={move}
+              >
+                {inHistory && <LoadMore query={history} />}
+              </DecisionList>
+            )
+          }
+        </Loaded>
+        {selectable && items.length > 0 && (
+          <footer className="selection-bar">
+            <Checkbox label={t.selectAll} checked={allSelected} onChange={allSelected ? clear : selectAll} />
+            {selection.length > 0 && !wide && (
+              <Button variant="primary" onClick={() => setReviewing(true)}>
+                {t.review} ({selection.length})
+              </Button>
+            )}
+          </footer>
+        )}
+      </div>
+      {detail}
+    </div>
+  );
+}
+
+function ViewLink(props: {
+  current: boolean;
+  search: { view?: string; kind?: string };
+  text: string;
+}): ReactNode {
+  return (
+    <Link
+      to="/decisions"
+      search={props.search}
+      activeOptions={{ exact: true }}
+      aria-current={props.current ? "page" : undefined}
+    >
+      {props.text}
+    </Link>
+  );
+}

@@ -1,0 +1,47 @@
+export const en = {
+  title: "Set up Switchboard",
+  steps: { mode: "Mode", policy: "Policy", contracts: "Contracts", connect: "Connect" },
+  headings: {
+    mode: "Who checks what agents say to each other?",
+    policy: "What should the reviewer let through?",
+    contracts: "Should messages carry checked data?",
+    connect: "Connect your first agent",
+  },
+  intros: {
+    mode: "You can change this at any time from the header. Gated tool calls and irreversible actions always wait for a person.",
+    policy: "In LLM mode, a model judges each message by this text. What it is unsure of comes to you.",
+    contracts:
+      "A contract is a named JSON Schema. A message whose data does not fit is refused before anyone reads it. This is optional.",
+    connect: "Run these in a project's folder, then restart Claude Code there.",
+  },
+  continue: "Continue",
+  finish: "Finish",
+  skip: "Skip and keep the defaults",
+  done: "Go to Decisions",
+  reviewer: {
+    api: (model: string): string => `${model} reviews, through the Anthropic API.`,
+    cli: (model: string): string =>
+      `${model} reviews, through the claude CLI beside switchboard start or switchboard review. Without it, messages come to you.`,
+  },
+  policy: "Reviewer policy",
+  policyHint: "Leave it empty to restore the default.",
+  contracts: "Contracts",
+  builtin: "Built in",
+  addContract: "Add a contract",
+  editContract: (name: string): string => `Edit ${name}`,
+  removeContract: (name: string): string => `Remove ${name}`,
+  removeWarning: "Messages and conversations that name it will be refused until it exists again.",
+  remove: "Remove",
+  name: "Name",
+  nameTaken: "A contract has this name already. Edit that one, or choose another name.",
+  schema: "JSON Schema",
+  notJson: (cause: string): string => `The schema is not JSON: ${cause}`,
+  allSettings: "Agents, keys, profiles and secrets",
+  agentName: "Agent name",
+  messaging: "Let it talk to other agents",
+  mandates: "Give it tools under a mandate",
+  elsewhere:
+    "On another machine, first set SWITCHBOARD_URL to this address and SWITCHBOARD_TOKEN to a key from Settings.",
+  waiting: "Waiting for an agent…",
+  enrolled: (names: string): string => `Enrolled: ${names}`,
+};
