@@ -4,6 +4,7 @@ import { connection } from "../api/feed.ts";
 import { useCommon } from "../i18n/common.ts";
 import { Button } from "../ui/button.tsx";
 import { AccountMenu } from "./account-menu.tsx";
+import { FreezeButton } from "./freeze.tsx";
 import { ModeSwitch } from "./mode-switch.tsx";
 import { Navigation } from "./navigation.tsx";
 import { language, theme } from "./preferences.ts";
@@ -32,6 +33,7 @@ export function Header({ bare }: { bare: boolean }): ReactNode {
       </span>
       {!bare && <ModeSwitch />}
       <div className="top-tools">
+        {!bare && <FreezeButton />}
         <Chooser
           icon={Languages}
           label={t.language}

@@ -9,7 +9,7 @@ import { notifications } from "./preferences.ts";
 import { useStore } from "./store.ts";
 
 const asking =
-  /^(approval\.requested|gate\.opened|loop_guard\.tripped|contract_change\.requested|message\.(held|escalated))$/;
+  /^(approval\.requested|gate\.opened|tool\.withheld|loop_guard\.tripped|contract_change\.requested|message\.(held|escalated))$/;
 
 /** A message that the reviewer still has does not need a person yet. */
 function asksPerson({ type, payload }: FeedEvent): boolean {

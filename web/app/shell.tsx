@@ -6,6 +6,7 @@ import { useCommon } from "../i18n/common.ts";
 import { revealHidden } from "../ui/hidden-characters.ts";
 import { pageTitle } from "../ui/page.tsx";
 import { Toasts } from "../ui/toasts.tsx";
+import { FreezeBanner } from "./freeze.tsx";
 import { Header } from "./header.tsx";
 import { useStore } from "./store.ts";
 
@@ -25,6 +26,7 @@ export function Shell(): ReactNode {
           {t.connectionLost}
         </p>
       )}
+      <FreezeBanner />
       <main id="content" tabIndex={-1}>
         <Outlet />
       </main>

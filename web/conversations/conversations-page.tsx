@@ -33,7 +33,7 @@ export function ConversationsPage(): ReactNode {
   }, [first, navigate]);
 
   return (
-    <div className="columns">
+    <div className="conversations">
       <h1 className="visually-hidden">{t.title}</h1>
       <Loaded query={channels}>
         {(all) => (

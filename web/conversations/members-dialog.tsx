@@ -39,7 +39,7 @@ export function MembersDialog({
   return (
     <Dialog title={<Untrusted text={t.membersOf(channelLabel(channel))} />} onClose={onClose}>
       {channel.members.length === 0 && <p className="muted">{t.noMembers}</p>}
-      <ul className="stack tight plain-list">
+      <ul className="stack tight member-list">
         {channel.members.map((name) => {
           const agent = agents.find((it) => it.name === name);
           return (

@@ -21,6 +21,8 @@ export const DecisionContent = memo(function DecisionContent({
     [t.question, textAt(detail, "prompt")],
   ] as const;
   const collections = [
+    [t.before, detail.before],
+    [t.after, detail.after],
     [t.output, detail.output],
     [t.flowNodes, detail.flow_nodes],
     [t.artifacts, detail.artifacts],

@@ -12,6 +12,8 @@ export const en = {
     contract_change: "Contract change",
     loop_guard: "Loop guard",
     human_gate: "Human gate",
+    call_budget: "Call cap",
+    tool_change: "Tool change",
   },
   statuses: {
     pending: "Pending",
@@ -26,6 +28,9 @@ export const en = {
     loopGuard: (agent: string, limit: string): string => `Resume ${agent}, held after ${limit} messages`,
     contractChange: (from: string, to: string): string =>
       to ? `Replace the contract ${from} with ${to}` : `Clear the contract ${from}`,
+    callBudget: (mandate: string, calls: string): string => `Allow ${mandate} ${calls} more calls`,
+    toolChanged: (tool: string): string => `Accept the change to ${tool}`,
+    toolAdded: (tool: string): string => `Accept the new tool ${tool}`,
   },
   rules: {
     manual: "Manual mode holds every message",
@@ -36,6 +41,8 @@ export const en = {
     contract_change: "Only a person lifts or replaces a contract",
     renewal: "Only a person gives an agent more time",
     grant: "Only a person gives an agent new authority",
+    max_calls: "The mandate has used up its calls",
+    tool_pinning: "The upstream's tool differs from what the mandate first saw",
   },
   effects: {
     tool_call: "Approving allows this call once, with exactly these arguments.",
@@ -45,6 +52,9 @@ export const en = {
     contract_change: "Approving changes what messages in this conversation must carry.",
     loop_guard: "Approving restarts its count and passes its held messages on. Denying keeps it held.",
     human_gate: "The run follows the path that your answer chooses.",
+    call_budget: "Approving gives it the same allowance again.",
+    tool_change:
+      "Approving lets agents under this mandate see and call the tool as it now is. Until then it is withheld.",
   },
   verdicts: {
     approve: "The reviewer approved",
@@ -72,6 +82,8 @@ export const en = {
   question: "Question",
   outcome: "Outcome so far",
   output: "Output so far",
+  before: "Before",
+  after: "Now",
   artifacts: "Artifacts",
   flowNodes: "Flow nodes to be made",
   hiddenWarning:

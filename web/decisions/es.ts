@@ -14,6 +14,8 @@ export const es: typeof en = {
     contract_change: "Cambio de contrato",
     loop_guard: "Freno de bucles",
     human_gate: "Control humano",
+    call_budget: "Tope de llamadas",
+    tool_change: "Cambio de herramienta",
   },
   statuses: {
     pending: "Pendiente",
@@ -28,6 +30,9 @@ export const es: typeof en = {
     loopGuard: (agent, limit) => `Reanudar a ${agent}, retenido tras ${limit} mensajes`,
     contractChange: (from, to) =>
       to ? `Sustituir el contrato ${from} por ${to}` : `Quitar el contrato ${from}`,
+    callBudget: (mandate, calls) => `Permitir ${calls} llamadas más a ${mandate}`,
+    toolChanged: (tool) => `Aceptar el cambio en ${tool}`,
+    toolAdded: (tool) => `Aceptar la herramienta nueva ${tool}`,
   },
   rules: {
     manual: "El modo manual retiene todos los mensajes",
@@ -38,6 +43,8 @@ export const es: typeof en = {
     contract_change: "Solo una persona quita o sustituye un contrato",
     renewal: "Solo una persona da más tiempo a un agente",
     grant: "Solo una persona da nueva autoridad a un agente",
+    max_calls: "El mandato agotó sus llamadas",
+    tool_pinning: "La herramienta del servidor difiere de la que el mandato vio al principio",
   },
   effects: {
     tool_call: "Aprobar permite esta llamada una vez, con estos mismos argumentos.",
@@ -48,6 +55,9 @@ export const es: typeof en = {
     loop_guard:
       "Aprobar reinicia su cuenta y da paso a sus mensajes retenidos. Denegar lo mantiene retenido.",
     human_gate: "La ejecución sigue el camino que elija tu respuesta.",
+    call_budget: "Aprobar le da otra vez la misma cuota.",
+    tool_change:
+      "Aprobar deja que los agentes de este mandato vean y llamen a la herramienta tal como es ahora. Hasta entonces se retiene.",
   },
   verdicts: {
     approve: "El revisor lo aprobó",
@@ -75,6 +85,8 @@ export const es: typeof en = {
   question: "Pregunta",
   outcome: "Resultado hasta ahora",
   output: "Salida hasta ahora",
+  before: "Antes",
+  after: "Ahora",
   artifacts: "Artefactos",
   flowNodes: "Nodos de flujo que se crearán",
   hiddenWarning:

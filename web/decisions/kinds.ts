@@ -1,6 +1,8 @@
 import {
   FileCheck2,
+  FileDiff,
   Flag,
+  Gauge,
   KeyRound,
   type LucideIcon,
   MessageSquare,
@@ -20,6 +22,8 @@ export const kindIcons: Record<Decision["kind"], LucideIcon> = {
   contract_change: FileCheck2,
   loop_guard: Repeat,
   human_gate: Flag,
+  call_budget: Gauge,
+  tool_change: FileDiff,
 };
 
 export const kinds = [
@@ -30,6 +34,8 @@ export const kinds = [
   "contract_change",
   "renewal",
   "grant",
+  "call_budget",
+  "tool_change",
 ] as const;
 
 export const statusTones: Record<Decision["status"], Tone> = {
@@ -63,6 +69,10 @@ export function headline({ kind, title, detail }: Decision, t: typeof en): strin
       return t.titles.loopGuard(textAt(detail, "agent"), textAt(detail, "limit"));
     case "contract_change":
       return t.titles.contractChange(textAt(detail, "from"), textAt(detail, "to"));
+    case "call_budget":
+      return t.titles.callBudget(textAt(detail, "mandate_id"), textAt(detail.arguments, "more_calls"));
+    case "tool_change":
+      return (detail.before ? t.titles.toolChanged : t.titles.toolAdded)(textAt(detail, "tool"));
     default:
       return title;
   }
