@@ -16,6 +16,7 @@ import { loadKeyring } from "./auth/keyring.ts";
 import type { Context } from "./context.ts";
 import { requireOwnWorkspace } from "./definitions/own-workspace.ts";
 import { handlers } from "./handlers/index.ts";
+import { confineHolder } from "./mandates/claimant.ts";
 
 const idempotencyKey = z.object({ idempotency_key: z.string().min(1).max(255) });
 
@@ -70,6 +71,7 @@ export async function dispatch(
   const { fields, agentId } = readCaller(context, operation, given);
   const input = parseInput(operation.input, respell(name, fields));
   const key = idempotency_key ?? context.request.headers.get("idempotency-key") ?? undefined;
+  if (operation.access.holder) await confineHolder(context, operation.access, input);
   const keyed = key !== undefined && !operation.readOnly;
   const idempotency = keyed ? await idempotencyOf(context, name, key, input) : undefined;
   const handler: AnyHandler = { handle: handlers[name] };

@@ -1,3 +1,5 @@
+import { workItemOf } from "./work-mandate.ts";
+
 export const scopes = ["read", "enrol", "grant", "harness", "release", "decide", "admin"] as const;
 export type Scope = (typeof scopes)[number];
 
@@ -35,10 +37,17 @@ export interface Access {
   /** Any agent token, or one with any of these capabilities. */
   agent?: true | readonly AgentCapability[];
   mandate?: true;
+  /** The token of a work item's mandate, for that item. */
+  work?: true;
+  /** An agent token or a key with `harness`, for the mandate of a work item that it claimed. */
+  holder?: true;
 }
+
+export const claimants = { key: ["harness"], agent: true } as const;
 
 export function mayCall(principal: Principal, access: Access): boolean {
   if (access.public) return true;
+  if (access.holder && mayCall(principal, claimants)) return true;
   switch (principal.kind) {
     case "key":
       return access.key?.some((scope) => principal.scopes.includes(scope)) ?? false;
@@ -47,7 +56,7 @@ export function mayCall(principal: Principal, access: Access): boolean {
     case "agent":
       return access.agent === true || (access.agent?.some((can) => principal.can.includes(can)) ?? false);
     case "mandate":
-      return access.mandate === true;
+      return access.mandate === true || (access.work === true && workItemOf(principal.id) !== undefined);
     case "root":
       return access.root === true;
     case "anonymous":
@@ -58,12 +67,14 @@ export function mayCall(principal: Principal, access: Access): boolean {
 /** The credentials that `access` admits, in words, for errors and the OpenAPI document. */
 export function describeAccess(access: Access): string {
   if (access.public) return "no credential";
-  const { key, session, agent, mandate, root } = access;
+  const { key, session, agent, mandate, work, holder, root } = access;
   return [
     key && `a key with the scope ${key.join(" or ")}`,
     session && `a signed-in ${personRoles.slice(personRoles.indexOf(session)).join(" or ")}`,
     agent && (agent === true ? "an agent token" : `an agent token that can ${agent.join(" or ")}`),
     mandate && "a mandate token",
+    work && "the token of the work item's mandate",
+    holder && "whoever holds the mandate's work item",
     root && "the root key",
   ]
     .filter(Boolean)

@@ -1,5 +1,6 @@
 import { systemActor } from "../../core/audit/chain.ts";
-import { type Result, SwitchboardError } from "../../core/contract/errors/index.ts";
+import { type Result, SwitchboardError, unwrap } from "../../core/contract/errors/index.ts";
+import { formatId, parseId } from "../../core/contract/ids.ts";
 import type { OutputOf } from "../../core/contract/operations/index.ts";
 import type { Decision } from "../../core/contract/records/decision.ts";
 import type { RunDetail, RunProgress } from "../../core/contract/records/run.ts";
@@ -16,18 +17,27 @@ import { viewGate, viewItem } from "../../core/harness/views/records.ts";
 import { viewProgress, viewRun } from "../../core/harness/views/run-detail.ts";
 import { viewContext } from "../../core/harness/views/work-context.ts";
 import type { Run } from "../../core/harness/run/run.ts";
+import { grantOf } from "../../core/harness/run/work-mandates.ts";
+import type { LeaseReport } from "../../core/mandates/work-clock.ts";
 import migrations from "../../migrations/harness-run/migrations.js";
 import { createFlowNodesForRun } from "../flow-nodes/create-for-run.ts";
 import { d1 } from "../kernel/d1.ts";
 import { indexDecision } from "../kernel/decision-index.ts";
-import type { Env } from "../kernel/env.ts";
+import { type Env, objectIn, type Stub } from "../kernel/env.ts";
 import { KernelObject } from "../kernel/kernel-object.ts";
 import type { Call } from "../kernel/transaction.ts";
-import { makeFlowNodes } from "./publish.ts";
+import type { MandateTree } from "../mandate-tree/mandate-tree.ts";
+import { makeFlowNodes, passTime } from "./publish.ts";
 import { indexRun } from "./run-index.ts";
 import { StoredRun } from "./stored-run.ts";
+import { TreeTalk } from "./tree-talk.ts";
 
 type Answer<Value> = Promise<Result<Value>>;
+type Receipt = OutputOf<"work_claim">;
+
+const system: Call = { actor: systemActor };
+
+function nothing(): void {}
 
 export class HarnessRun extends KernelObject {
   readonly #run: StoredRun;
@@ -36,7 +46,7 @@ export class HarnessRun extends KernelObject {
     const run = new StoredRun();
     super(state, env, {
       migrations,
-      deliveries: [indexRun, indexDecision, makeFlowNodes],
+      deliveries: [indexRun, indexDecision, makeFlowNodes, passTime],
       timers: [run.timer],
     });
     this.#run = run;
@@ -56,12 +66,31 @@ export class HarnessRun extends KernelObject {
     return this.#change(call, (run) => retryStep(run, step), viewProgress);
   }
 
-  work(call: Call, caller: Caller, item: number, command: WorkCommand): Answer<OutputOf<"work_claim">> {
-    return this.#change(
-      call,
-      (run) => applyWorkCommand(run, item, caller, command),
-      (run) => ({ ...viewItem(run, run.store.items.get(item)), run_status: run.state.status }),
+  /** A mandate is minted only after its claim has committed. A retry with the same key finishes the job. */
+  async work(call: Call, caller: Caller, item: number, command: WorkCommand): Answer<Receipt> {
+    const view = (run: Run): Receipt => ({ ...viewItem(run, run.store.items.get(item)), run_status: run.state.status });
+    const done = await this.#change(call, (run) => applyWorkCommand(run, item, caller, command), view);
+    if (command.type !== "claim" || !done.ok || !done.value.mandate_id) return done;
+
+    const place = command.place ?? {};
+    const [parent, terms] = unwrap(
+      await this.#read((run) => [run.plan.mandate, grantOf(run, item, call.actor, place)] as const),
     );
+    if (!parent || !terms) return done;
+    const lease = unwrap(await this.#tree(parent.uid).mintLease(parent.uid, terms));
+    if (!lease.end && lease.expiresAt === terms.expiresAt) return done;
+    const settled = await this.#change(system, nothing, view, new TreeTalk([lease]));
+    if (!lease.end) return settled;
+    const code = lease.end.cause === "refused" ? "run.authority_lost" : "work.lease_lost";
+    return new SwitchboardError(code, lease.end.reason).toFailure();
+  }
+
+  hearFromTree(leases: LeaseReport[], revoked: string | undefined): Answer<void> {
+    return this.#change(system, nothing, nothing, new TreeTalk(leases, revoked));
+  }
+
+  passTime(): Answer<void> {
+    return this.#change(system, nothing, nothing);
   }
 
   decide(call: Call, gate: number, approve: boolean, note: string | null): Answer<Decision> {
@@ -87,9 +116,9 @@ export class HarnessRun extends KernelObject {
       (error: unknown) => (error instanceof SwitchboardError ? error.toFailure() : Promise.reject(error)),
     );
     return this.#change(
-      { actor: systemActor },
+      system,
       (run) => reportFlowNodes(run, step, made),
-      () => undefined,
+      nothing,
     );
   }
 
@@ -125,7 +154,21 @@ export class HarnessRun extends KernelObject {
     return this.query((reader) => view(this.#run.read(reader)));
   }
 
-  #change<Value>(call: Call, command: (run: Run) => void, view: (run: Run) => Value): Answer<Value> {
-    return this.command(call, (tx) => view(this.#run.change(tx, command)));
+  #tree(mandateUid: string): Stub<MandateTree> {
+    return objectIn(this.env.MANDATE_TREE, this.workspace, formatId("m", parseId(mandateUid)?.object ?? ""));
+  }
+
+  async #change<Value>(
+    call: Call,
+    command: (run: Run) => void,
+    view: (run: Run) => Value,
+    talk = new TreeTalk(),
+  ): Answer<Value> {
+    for (;;) {
+      const result = await this.command(call, (tx) => view(this.#run.change(tx, talk, command)));
+      if (!talk.pending) return result;
+      const { mandateUid, questions } = talk.pending;
+      talk.hear(unwrap(await this.#tree(mandateUid).answerRun(call.actor, this.objectId, questions)));
+    }
   }
 }

@@ -18,6 +18,14 @@ export const makeFlowNodes: Delivery<{ runId: string; step: number }> = {
   },
 };
 
+/** A timer cannot wait for the tree, so a run with a mandate passes its deadlines from the outbox. */
+export const passTime: Delivery<string> = {
+  kind: "pass_time",
+  async deliver(env, workspace, runIds) {
+    for (const runId of new Set(runIds)) unwrap(await objectIn(env.HARNESS_RUN, workspace, runId).passTime());
+  },
+};
+
 /**
  * Records a command's events, and sends what follows from them. `unhurried` leaves the run's index to the
  * outbox, for a command that must not wait for the workspace's feed.

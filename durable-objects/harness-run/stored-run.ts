@@ -1,12 +1,14 @@
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { advance } from "../../core/harness/run/advance.ts";
 import { initialState, passDeadlines } from "../../core/harness/run/lifecycle.ts";
-import { makePlan, openRun, type Plan, type Run } from "../../core/harness/run/run.ts";
-import type { Pinned } from "../../core/harness/run/state.ts";
+import { doom, makePlan, openRun, type Plan, type Run } from "../../core/harness/run/run.ts";
+import { hasEnded, type Pinned } from "../../core/harness/run/state.ts";
+import { acceptReport, overdueLeases } from "../../core/harness/run/work-mandates.ts";
 import type { Reader, Timer, Tx } from "../kernel/transaction.ts";
-import { publish } from "./publish.ts";
+import { passTime, publish } from "./publish.ts";
 import { type SqlStore, sqlStore } from "./sql-store.ts";
 import { pinned } from "./tables.ts";
+import type { TreeTalk } from "./tree-talk.ts";
 
 /** Joins the engine to one object's storage: load, let the engine decide, store, publish. */
 export class StoredRun {
@@ -18,6 +20,7 @@ export class StoredRun {
     kind: "deadline",
     fire: (tx) => {
       const run = this.read(tx);
+      if (run.plan.mandate) return tx.send(passTime, tx.objectId);
       passDeadlines(run);
       this.#save(tx, run, null, true);
     },
@@ -45,12 +48,18 @@ export class StoredRun {
     return openRun((this.#plan ??= loadPlan(reader)), store.state.get(), store, reader.now);
   }
 
-  change(tx: Tx, command: (run: Run) => void): Run {
+  change(tx: Tx, talk: TreeTalk, command: (run: Run) => void): Run {
     const run = this.read(tx);
     const { dueAt } = run.state;
+    const { mandate } = run.plan;
+    if (talk.revoked && !hasEnded(run.state)) doom(run, "run.authority_lost", talk.revoked);
+    for (const report of talk.reports.values()) acceptReport(run, report);
+    if (talk.revoked || talk.reports.size > 0) advance(run);
+    if (mandate) talk.require(mandate.uid, overdueLeases(run));
     passDeadlines(run);
     command(run);
     advance(run);
+    if (mandate) talk.require(mandate.uid, run.questions);
     this.#save(tx, run, dueAt, false);
     return run;
   }

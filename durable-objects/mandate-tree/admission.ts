@@ -15,6 +15,8 @@ import { lineageOf, loadMandate } from "./mandate-store.ts";
 import { findCovering, findLastAsked, updateRequest } from "./request-store.ts";
 import { localCalls } from "./tables.ts";
 import { askToAccept } from "./tool-changes.ts";
+import { keepAlive, requestDeadline } from "./work-clock.ts";
+import { findIntrusion } from "./work-holders.ts";
 
 export interface Admitted {
   callId: string;
@@ -34,7 +36,7 @@ function passGate(tx: Tx, mandate: StoredMandate, admission: Admission, ask: Ask
   try {
     enforceLimit("approval_arguments_bytes", admission.shownBytes, "What a person would have to read");
     const earlier = findLastAsked(tx, mandate.mandateUid, ask);
-    const until = Math.min(tx.now + admission.approvalTtlMs, Date.parse(mandate.expiresAt));
+    const until = requestDeadline(tx, mandate, admission.approvalTtlMs);
     const request = addRequest(tx, mandate, ask, until);
     return { request, error: approvalRequired(viewRequest(request, tx.now), earlier) };
   } catch (error) {
@@ -45,7 +47,10 @@ function passGate(tx: Tx, mandate: StoredMandate, admission: Admission, ask: Ask
 
 function check(tx: Tx, mandate: StoredMandate, admission: Admission): Outcome {
   const lineage = lineageOf(tx, mandate);
+  const intrusion = findIntrusion(tx, tx.actor, mandate);
+  if (intrusion) return { error: intrusion };
   const found = assess(tx, mandate, lineage, admission);
+  if (found.stop !== "refused" || found.by !== "lease") keepAlive(tx, lineage);
   if (found.stop === "refused") return { error: found.error };
   if (found.stop === "cap")
     return { error: refuseAtCap(tx, found.owner, found.reached, admission.approvalTtlMs) };

@@ -21,11 +21,13 @@ import {
 } from "../../core/mandates/authority-request.ts";
 import type { MandateDraft } from "../../core/mandates/grant.ts";
 import { closedError } from "../../core/mandates/status.ts";
+import { refuseIfWork } from "../../core/mandates/work-grant.ts";
 import type { Tx } from "../kernel/transaction.ts";
 import { allowMoreCalls } from "./call-counts.ts";
 import { createMandate, renewMandate } from "./lifecycle.ts";
 import { lineageOf, loadMandate } from "./mandate-store.ts";
 import { findCovering, findRequest, insertRequest, loadRequest, updateRequest } from "./request-store.ts";
+import { refuseIntrudingToken } from "./work-holders.ts";
 
 /** An id in this tree, with a random last part. */
 function newId(tx: Tx, prefix: string, length: number): string {
@@ -56,7 +58,11 @@ export function requestAuthority(
 ): ApprovalRequest {
   const asker = loadMandate(tx, tx.actor, uid);
   if (asker.handoffState !== "open") throw closedError(asker);
-  if (input.kind === "renewal") refuseRenewalWithPolicy(input);
+  refuseIntrudingToken(tx, tx.actor, asker);
+  if (input.kind === "renewal") {
+    refuseIfWork(asker);
+    refuseRenewalWithPolicy(input);
+  }
   const caps = tightestCaps(lineageOf(tx, asker));
   const draft =
     input.kind === "grant" ? draftRequestedGrant(newId(tx, "m", 8), asker, input, caps) : undefined;

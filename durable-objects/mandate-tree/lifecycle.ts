@@ -6,6 +6,7 @@ import { type Handoff, type Revocation, handOff, revoke } from "../../core/manda
 import { type ChildRequest, type MandateDraft, draftChild, grant } from "../../core/mandates/grant.ts";
 import { type Renewal, fitUnder, renew } from "../../core/mandates/lease.ts";
 import { type StoredMandate, closedError, findLapse, viewMandate } from "../../core/mandates/status.ts";
+import { refuseIfWork } from "../../core/mandates/work-grant.ts";
 import type { Tx } from "../kernel/transaction.ts";
 import {
   findMandate,
@@ -18,6 +19,7 @@ import {
 } from "./mandate-store.ts";
 import { openRequestsOf, updateRequest } from "./request-store.ts";
 import { withdrawToolChanges } from "./tool-changes.ts";
+import { refuseIntrudingToken } from "./work-holders.ts";
 
 const isOpen = (mandate: StoredMandate): boolean => mandate.handoffState === "open";
 
@@ -30,8 +32,9 @@ export function createMandate(tx: Tx, draft: MandateDraft): Mandate {
 
 export function delegateMandate(tx: Tx, parentUid: string, uid: string, input: ChildRequest): Mandate {
   const parent = loadMandate(tx, tx.actor, parentUid);
+  refuseIntrudingToken(tx, tx.actor, parent);
   const lapse = findLapse(lineageOf(tx, parent), tx.now);
-  if (lapse && tx.actor.kind === "mandate") throw lapse;
+  if (lapse && (tx.actor.kind === "mandate" || tx.actor.kind === "agent")) throw lapse;
   if (lapse)
     throw new SwitchboardError(
       "mandate_not_found",
@@ -68,13 +71,14 @@ export function renewMandate(tx: Tx, uid: string, renewal: Renewal): Mandate {
       });
     }
   }
+  refuseIfWork(mandate);
   const renewed = renew(mandate, findMandate(tx, mandate.parentMandateUid), renewal, tx.now);
   updateMandate(tx, renewed, "mandate.renewed", { ...renewal, expiresAt: renewed.expiresAt });
   passDownExpiry(tx, renewed);
   return viewMandate(renewed, tx.now);
 }
 
-function close(tx: Tx, closed: StoredMandate, type: string): void {
+export function close(tx: Tx, closed: StoredMandate, type: string): void {
   const { handoffState: state, handoffSummary: summary, handoffBy: by } = closed;
   updateMandate(tx, closed, type, {
     state,
@@ -97,6 +101,7 @@ export function handOffMandate(
 ): Mandate {
   const mandate = loadMandate(tx, tx.actor, uid);
   if (tx.actor.kind === "mandate" && !isOpen(mandate)) throw closedError(mandate);
+  refuseIfWork(mandate);
   const open = subtreeOf(tx, mandate).filter(isOpen);
   const unfinished = {
     openDescendants: open.filter((other) => other !== mandate),

@@ -35,15 +35,18 @@ export function findMandate({ db }: Reader, uid: string | undefined): StoredMand
   return selectMandate(db).get({ uid })?.mandate;
 }
 
-function holderOf(mandate: StoredMandate): string | undefined {
+export function holderOf(mandate: StoredMandate): string | undefined {
   return mandate.parentMandateUid ?? mandate.requestedByUid;
 }
 
-/** A mandate token reaches its own mandate, its descendants, and what a person granted at their request. */
+/**
+ * A mandate token reaches its own mandate, its descendants, and what a person granted at their request.
+ * An agent token reaches the same from the mandate of a work item that it claimed.
+ */
 export function reaches(reader: Reader, caller: Actor, mandate: StoredMandate): boolean {
-  if (caller.kind !== "mandate") return true;
+  if (caller.kind !== "mandate" && caller.kind !== "agent") return true;
   for (let at: StoredMandate | undefined = mandate; at; at = findMandate(reader, holderOf(at))) {
-    if (at.mandateUid === caller.id) return true;
+    if (at.mandateUid === caller.id || at.work?.holder.id === caller.id) return true;
   }
   return false;
 }

@@ -9,7 +9,9 @@ import type { AuthorityRequest } from "../../core/mandates/authority-request.ts"
 import type { Handoff, Revocation } from "../../core/mandates/close.ts";
 import type { ChildRequest, MandateDraft } from "../../core/mandates/grant.ts";
 import type { Renewal } from "../../core/mandates/lease.ts";
-import { closedError } from "../../core/mandates/status.ts";
+import { closedError, type StoredMandate } from "../../core/mandates/status.ts";
+import type { LeaseQuestion, LeaseReport } from "../../core/mandates/work-clock.ts";
+import type { WorkGrant } from "../../core/mandates/work-grant.ts";
 import migrations from "../../migrations/mandate-tree/migrations.js";
 import { indexDecision } from "../kernel/decision-index.ts";
 import type { Env } from "../kernel/env.ts";
@@ -22,7 +24,7 @@ import type { Admission } from "./assess.ts";
 import { explainCall, knownToolNames } from "./explain.ts";
 import { indexMandate, indexRequest } from "./indexes.ts";
 import { createMandate, delegateMandate, handOffMandate, renewMandate, revokeMandate } from "./lifecycle.ts";
-import { loadMandate, mandateExpiry } from "./mandate-store.ts";
+import { loadMandate } from "./mandate-store.ts";
 import { type Comparison, type Listing, compareListing, pinBaseline } from "./pin-tools.ts";
 import { loadAwaitedRequest, requestExpiry } from "./request-store.ts";
 import { decideToolChange, toolChangeExpiry } from "./tool-changes.ts";
@@ -43,6 +45,9 @@ import {
   describeTree,
   findUidById,
 } from "./views.ts";
+import { isClaimant, refuseIntrudingToken } from "./work-holders.ts";
+import { answerRun, attachRun, closeReport, endRevokedWork, mandateOrLeaseExpiry, mintLease } from "./work-leases.ts";
+import { tellRuns } from "./work-store.ts";
 
 /** An admission as a repeat of its idempotency key sees it: whose it was, and the result if there is one yet. */
 export type Ticket = Admitted & { attempt: string; result?: Record<string, unknown> };
@@ -54,8 +59,8 @@ export class MandateTree extends KernelObject {
   constructor(state: DurableObjectState, env: Env) {
     super(state, env, {
       migrations,
-      deliveries: [indexMandate, indexRequest, indexDecision],
-      timers: [mandateExpiry, requestExpiry, toolChangeExpiry],
+      deliveries: [indexMandate, indexRequest, indexDecision, tellRuns],
+      timers: [mandateOrLeaseExpiry, closeReport, requestExpiry, toolChangeExpiry],
     });
   }
 
@@ -80,7 +85,27 @@ export class MandateTree extends KernelObject {
   }
 
   revoke(call: Call, uid: string, revocation: Revocation): Promise<Result<ReturnType<typeof revokeMandate>>> {
-    return this.command(call, (tx) => revokeMandate(tx, uid, revocation));
+    return this.command(call, (tx) => {
+      const outcome = revokeMandate(tx, uid, revocation);
+      endRevokedWork(tx, outcome.revoked);
+      return outcome;
+    });
+  }
+
+  attachRun(call: Call, uid: string, run: Parameters<typeof attachRun>[2]): Promise<Result<StoredMandate>> {
+    return this.command(call, (tx) => attachRun(tx, uid, run));
+  }
+
+  mintLease(parentUid: string, terms: WorkGrant): Promise<Result<LeaseReport>> {
+    return this.command({ actor: terms.work.holder }, (tx) => mintLease(tx, parentUid, terms));
+  }
+
+  answerRun(actor: Actor, runId: string, questions: LeaseQuestion[]): Promise<Result<LeaseReport[]>> {
+    return this.command({ actor }, (tx) => questions.map((question) => answerRun(tx, runId, question)));
+  }
+
+  isClaimant(caller: Actor, id: string): Promise<Result<boolean>> {
+    return this.query((reader) => isClaimant(reader, caller, id));
   }
 
   /** Audits that the mandate's token is about to be handed out. */
@@ -88,6 +113,7 @@ export class MandateTree extends KernelObject {
     return this.command(call, (tx) => {
       const mandate = loadMandate(tx, tx.actor, uid);
       if (mandate.handoffState !== "open") throw closedError(mandate);
+      refuseIntrudingToken(tx, tx.actor, mandate);
       tx.record({ type: "mandate.token_issued", subject: uid, payload: { mandateId: mandate.id } });
       return null;
     });

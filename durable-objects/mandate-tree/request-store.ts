@@ -10,6 +10,7 @@ import type { Reader, Timer, Tx } from "../kernel/transaction.ts";
 import { indexRequest } from "./indexes.ts";
 import { findMandate, mandateTag, reaches } from "./mandate-store.ts";
 import { requests } from "./tables.ts";
+import { followRequest } from "./work-clock.ts";
 
 const anyArguments = "*";
 
@@ -131,6 +132,7 @@ function publish(tx: Tx, request: StoredRequest, type: string): void {
   for (const tag of [requestTag(id), mandateTag(mandateUid)]) tx.notify(tag, { type });
   if (isOpen(request, tx.now)) tx.setTimer(requestExpiry.kind, id, Date.parse(expiresAt));
   else tx.clearTimer(requestExpiry.kind, id);
+  followRequest(tx, request);
 }
 
 /** It checks the limit before it writes, so a caller may catch that refusal and still commit. */

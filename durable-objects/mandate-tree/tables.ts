@@ -6,6 +6,7 @@ import type { UpstreamHealth } from "../../core/contract/records/tool.ts";
 import type { StoredRequest } from "../../core/mandates/approval.ts";
 import type { MandateDraft } from "../../core/mandates/grant.ts";
 import type { StoredMandate } from "../../core/mandates/status.ts";
+import type { LeaseReport, WorkClock } from "../../core/mandates/work-clock.ts";
 
 export const mandates = sqliteTable(
   "mandates",
@@ -91,4 +92,21 @@ export const toolChanges = sqliteTable(
     decision: text({ mode: "json" }).$type<Decision>().notNull(),
   },
   (table) => [index("tool_changes_pending").on(table.rootUid, table.isPending)],
+);
+
+/** One row for each work item that was claimed, by its mandate's uid. With no clock, it is a tombstone. */
+export const workLeases = sqliteTable("work_leases", {
+  uid: text().primaryKey(),
+  runId: text().notNull(),
+  item: integer().notNull(),
+  version: integer().notNull(),
+  clock: text({ mode: "json" }).$type<WorkClock>(),
+  end: text({ mode: "json" }).$type<NonNullable<LeaseReport["end"]> & { reportAt: number }>(),
+});
+
+/** The runs that were started on each mandate. */
+export const mandateRuns = sqliteTable(
+  "mandate_runs",
+  { mandateUid: text().notNull(), runId: text().notNull() },
+  (table) => [primaryKey({ columns: [table.mandateUid, table.runId] })],
 );

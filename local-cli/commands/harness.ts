@@ -64,6 +64,9 @@ export function registerHarnessCommands(program: Command): void {
     .option("--input-file <file>", "the run's input, from a YAML or JSON file")
     .option("--title <text>", "what to call the run")
     .option("--source <keys>", "flow nodes to link the run to", commaList)
+    .option("--mandate <id>", "the mandate that each step's authority narrows")
+    .option("--commit <hash>", "the commit that the work starts from")
+    .option("--channel <name>", "give the run a conversation in this channel")
     .option(...versionOption)
     .option(...watchOption)
     .action(advised(async () => (await runs()).startCommand));

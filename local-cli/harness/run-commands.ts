@@ -5,6 +5,7 @@ import { isJsonObject, parseJson } from "../../core/parse-json.ts";
 import { shellLine } from "../../core/shell-words.ts";
 import type { Output } from "../action.ts";
 import type { Context } from "../context.ts";
+import { lookupIn } from "../git/place.ts";
 import { oneLine } from "../output/harmless.ts";
 import { paragraphs, section } from "../output/layout.ts";
 import { printText } from "../output/print.ts";
@@ -17,6 +18,9 @@ interface StartOptions extends VersionOption {
   inputFile?: string;
   title?: string;
   source?: string[];
+  mandate?: string;
+  commit?: string;
+  channel?: string;
   watch?: boolean;
 }
 
@@ -39,7 +43,7 @@ function progress(headline: string, run: RunProgress): Output {
 }
 
 export async function startCommand(context: Context, name: string, options: StartOptions): Promise<Output> {
-  const { title, source, version, watch } = options;
+  const { title, source, version, watch, mandate, commit, channel } = options;
   const input = inputOf(context, options);
   const client = context.client();
   const pinned = version
@@ -51,6 +55,9 @@ export async function startCommand(context: Context, name: string, options: Star
     title,
     input,
     source_node_ids: source,
+    ...(mandate !== undefined && { mandate_id: mandate, ...lookupIn(context.place()) }),
+    commit,
+    channel,
   });
   if (watch) return showCommand(context, run.run_id, options);
   return progress(`Started ${run.run_id}, a run of ${run.harness}, version ${run.version}.`, run);

@@ -53,7 +53,7 @@ describe("every operation", () => {
 
   test.each(scopes)("answers a key with the scope %s as declared", async (scope) => {
     expect(await reachedBy(await ours.key(scope))).toEqual(
-      declaredFor((access) => access.key?.includes(scope)),
+      declaredFor(({ key, holder }) => key?.includes(scope) || (holder && scope === "harness")),
     );
   });
 
@@ -67,8 +67,8 @@ describe("every operation", () => {
     const plain = await ours.credential("plain", { kind: "agent", roles: [], can: [] });
     const reached = [await reachedBy(plain), await reachedBy(ours.agent), await reachedBy(ours.mandate)];
     expect(reached).toEqual([
-      declaredFor(({ agent }) => agent === true),
-      declaredFor(({ agent }) => agent),
+      declaredFor(({ agent, holder }) => agent === true || holder),
+      declaredFor(({ agent, holder }) => agent ?? holder),
       declaredFor(({ mandate }) => mandate),
     ]);
     expect(reached.flat().filter((name) => forPeople.test(name))).toEqual([]);

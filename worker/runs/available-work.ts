@@ -33,7 +33,8 @@ function hasAnyRole(roles: readonly string[] | undefined): SQL | undefined {
   return sql`exists (select 1 from json_each(${runs.openRoles}) where value in (${wanted}))`;
 }
 
-function runsWithWork({ env, workspace }: Context, caller: Caller, role: string | undefined, from: Position) {
+function runsWithWork({ env, workspace }: Context, caller: Caller, query: Query, from: Position) {
+  const { role_key: role, repo } = query;
   return d1(env)
     .select({ id: runs.id, startedAt: runs.startedAt })
     .from(runs)
@@ -43,6 +44,7 @@ function runsWithWork({ env, workspace }: Context, caller: Caller, role: string 
         eq(runs.hasWork, true),
         sql`(${runs.startedAt}, ${runs.id}) >= (${from[0]}, ${from[1]})`,
         hasAnyRole(caller.roles),
+        repo === undefined ? undefined : sql`coalesce(${runs.summary} ->> 'repo', ${repo}) = ${repo}`,
         hasAnyRole(role === undefined ? undefined : [role]),
       ),
     )
@@ -52,20 +54,20 @@ function runsWithWork({ env, workspace }: Context, caller: Caller, role: string 
 
 /** The index names the runs to ask, and each run says what this caller could claim. */
 export async function listAvailableWork(context: Context, caller: Caller, query: Query): Promise<Found> {
-  const { run_id: runId, role_key: role, limit } = query;
+  const { run_id: runId, role_key: role, repo, agent_id: agentId, limit } = query;
   let from: Position = readCursor(position, query.cursor) ?? ["", "", 1];
   if (runId !== undefined) {
-    const found = unwrap(await runOf(context, runId).available(caller, { role, from: from[2], limit }));
+    const found = unwrap(await runOf(context, runId).available(caller, { role, repo, agentId, from: from[2], limit }));
     const next_cursor = found.next === null ? null : cursorAt(["", runId, found.next]);
     return { items: found.items, next_cursor, run_status: found.status };
   }
 
   const items: WorkItem[] = [];
   for (;;) {
-    const listed = await runsWithWork(context, caller, role, from);
+    const listed = await runsWithWork(context, caller, query, from);
     const answers = await Promise.all(
       listed.slice(0, runsAskedAtOnce).map(async (run) => {
-        const filter = { role, from: run.id === from[1] ? from[2] : 1, limit: limit - items.length + 1 };
+        const filter = { role, agentId, from: run.id === from[1] ? from[2] : 1, limit: limit - items.length + 1 };
         return unwrap(await runOf(context, run.id).available(caller, filter)).items.map((item) => ({
           run,
           item,

@@ -1,6 +1,7 @@
 import { type ErrorCode, hasCode, SwitchboardError } from "../../core/contract/errors/index.ts";
 import { formatId, parseId } from "../../core/contract/ids.ts";
 import type { OperationName } from "../../core/contract/operations/index.ts";
+import { workItemOf } from "../../core/contract/work-mandate.ts";
 import type { Caller } from "../../core/harness/run/access.ts";
 import { idPrefixes } from "../../core/harness/run/run.ts";
 import type { HarnessRun } from "../../durable-objects/harness-run/harness-run.ts";
@@ -32,6 +33,9 @@ export async function askOwner<Value>(
   const missing = (): SwitchboardError => new SwitchboardError(code, `${id} is not the id of ${noun}.`);
   const parsed = parseId(id);
   if (parsed?.prefix !== idPrefixes[kind] || !/^[1-9]\d{0,8}$/.test(parsed.local ?? "")) throw missing();
+  const { principal } = context;
+  if (principal.kind === "mandate" && workItemOf(principal.id) !== formatId(idPrefixes.item, parsed.object, parsed.local))
+    throw new SwitchboardError("work.not_holder", `This token is for the work item ${workItemOf(principal.id)} only.`);
   try {
     return await ask(runOf(context, formatId(idPrefixes.run, parsed.object)), Number(parsed.local));
   } catch (error) {
@@ -42,5 +46,6 @@ export async function askOwner<Value>(
 export function callerOf({ principal, agentId }: Context, call: OperationName): Caller {
   const { id, name } = principal;
   if (principal.kind === "agent") return { kind: "agent", id, name, call, roles: principal.roles };
+  if (principal.kind === "mandate") return { kind: "mandate", id, name, call };
   return { kind: principal.kind === "session" ? "person" : "key", id, name, call, agentId };
 }

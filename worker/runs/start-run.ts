@@ -1,6 +1,8 @@
 import { formatId } from "../../core/contract/ids.ts";
 import type { ArgsOf } from "../../core/contract/operations/index.ts";
 import type { RunProgress } from "../../core/contract/records/run.ts";
+import { requireNoHigher } from "../../core/harness/run/budget.ts";
+import { requireRunInput } from "../../core/harness/run/lifecycle.ts";
 import { idPrefixes } from "../../core/harness/run/run.ts";
 import type { Pinned } from "../../core/harness/run/state.ts";
 import { requireFlowNodes } from "../../durable-objects/flow-nodes/find.ts";
@@ -9,13 +11,21 @@ import { type Context, newIdPart } from "../context.ts";
 import { loadPublishedVersion } from "../definitions/store.ts";
 import { command } from "../objects/command.ts";
 import { runOf } from "./locate.ts";
+import { attachMandate } from "./run-mandate.ts";
 
 export async function startRun(context: Context, request: ArgsOf<"harness_start_run">): Promise<RunProgress> {
   const { env, workspace, actor } = context;
   const version = await loadPublishedVersion(d1(env), workspace, request);
   const sources = await requireFlowNodes(d1(env), workspace, request.source_node_ids);
+  const { roles, default_budget } = version.definition;
+  if (context.principal.kind === "agent") requireNoHigher(request.budget, default_budget);
+  // The run checks this too, but by then its mandate and its channel have heard of it.
+  if (request.mandate_id ?? request.channel) requireRunInput(version, request.input);
+  const object = newIdPart(context);
+  const runId = formatId(idPrefixes.run, object);
+  const mandate = await attachMandate(context, runId, roles, request);
   const pinned: Pinned = {
-    object: newIdPart(context),
+    object,
     title: request.title ?? version.harness,
     harnessId: version.harness_id,
     harness: version.harness,
@@ -23,10 +33,18 @@ export async function startRun(context: Context, request: ArgsOf<"harness_start_
     version: version.version,
     definition: version.definition,
     nodeIds: version.nodeIds,
-    budget: { ...version.definition.default_budget, ...request.budget },
+    budget: { ...default_budget, ...request.budget },
     sourceNodes: sources.map(({ node_id, key }) => ({ node_id, key })),
     startedBy: actor,
+    place: {
+      repo: mandate?.repo ?? request.repo ?? null,
+      branch: request.branch ?? mandate?.branch ?? null,
+      commit: request.commit ?? null,
+      channel: null,
+      conversation: null,
+    },
+    mandate: mandate && { uid: mandate.mandateUid, childBranches: mandate.childBranches },
   };
-  const run = runOf(context, formatId(idPrefixes.run, pinned.object));
+  const run = runOf(context, runId);
   return command(context, (call) => run.start(call(), pinned, request.input));
 }

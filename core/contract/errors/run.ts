@@ -9,6 +9,19 @@ export const runErrors = {
   "run.not_retryable": { status: 409, message: "Only the step that failed a run can be retried." },
   "run.no_path": { status: 409, message: "Nothing is left to do, and no end node was reached." },
   "run.step_failed": { status: 409, message: "A step failed, and it has no error edge." },
+  "run.mandate_required": {
+    status: 400,
+    message: "A role of this harness has authority, so its runs need a mandate.",
+    nextActions: ["Give mandate_id, or `--mandate ID` to `switchboard harness start`."],
+  },
+  "run.mandate_insufficient": {
+    status: 403,
+    message: "The mandate does not cover every role.",
+    nextActions: ["Start the run on a wider mandate, or narrow the role's authority."],
+  },
+  "run.authority_lost": { status: 409, message: "The mandate of the run or of a step has ended." },
+  "run.no_conversation": { status: 409, message: "The run was started without a channel." },
+  "budget.too_high": { status: 403, message: "An agent can only lower the version's budget." },
   "budget.exceeded": { status: 409, message: "The run went past its budget." },
   "policy.denied": {
     status: 403,
@@ -35,6 +48,12 @@ export const runErrors = {
     message: "This agent was not given that role.",
     nextActions: ["Ask a person to give this agent the role."],
   },
+  "work.not_distinct": {
+    status: 403,
+    message: "Whoever did an earlier step may not do this one.",
+    nextActions: ["Leave this work item to another agent."],
+  },
+  "work.wrong_place": { status: 409, message: "The work is for another repo or branch." },
   "work.not_holder": { status: 403, message: "Only the holder of a work item may do that." },
   "work.lease_lost": { status: 409, message: "The lease has ended.", nextActions: [findOtherWork] },
   "work.already_closed": {

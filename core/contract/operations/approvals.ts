@@ -2,7 +2,7 @@ import { z } from "zod";
 import { operation } from "../operation.ts";
 import { label, note, page, paging, waitTimeout } from "../records/common.ts";
 import { approvalRequest, approvalStatus, lease, policyInput } from "../records/mandate.ts";
-import { mandateReader, mandateRef, ownMandateRef, profileNames } from "./mandates.ts";
+import { mandateReader, mandateRef, ownMandateRef, profileNames, readerOrHolder } from "./mandates.ts";
 
 const requestId = z.strictObject({ request_id: label });
 const withRequest = z.object({ request_id: z.string(), status: approvalStatus, request: approvalRequest });
@@ -36,7 +36,7 @@ export const approvalOperations = {
     output: withRequest.extend({
       frozen: z.boolean().optional().describe("It is approved, but the workspace is frozen. Wait again."),
     }),
-    access: mandateReader,
+    access: readerOrHolder,
     readOnly: true,
     route: "GET /api/approvals/:request_id/outcome",
     toolset: "mandate",
@@ -45,7 +45,7 @@ export const approvalOperations = {
     summary: "Reads one request for approval.",
     input: requestId,
     output: withRequest,
-    access: { ...mandateReader, key: ["read", "grant", "decide"] },
+    access: { ...mandateReader, key: ["read", "grant", "decide"], holder: true },
     readOnly: true,
     route: "GET /api/approvals/:request_id",
   }),

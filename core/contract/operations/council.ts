@@ -43,7 +43,7 @@ export const councilOperations = {
       deliberation_key: label.optional().describe("Needed only if it could mean several councils."),
     }),
     output: deliberation,
-    access: { key: ["read", "harness"], session: "viewer", agent: true },
+    access: { key: ["read", "harness"], session: "viewer", agent: true, work: true },
     readOnly: true,
     route: "GET /api/council/deliberation",
     toolset: "council",

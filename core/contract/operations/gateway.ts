@@ -3,7 +3,7 @@ import { operation } from "../operation.ts";
 import { jsonObject, label, page, paging } from "../records/common.ts";
 import { mandateStatus } from "../records/mandate.ts";
 import { upstreamStatus, upstreamTool } from "../records/tool.ts";
-import { mandateReader, ownMandateRef, repo } from "./mandates.ts";
+import { ownMandateRef, readerOrHolder, repo } from "./mandates.ts";
 
 export const gatewayOperations = {
   mandate_tools: operation({
@@ -24,7 +24,7 @@ export const gatewayOperations = {
       mandate: z.object({ id: z.string(), runtimeStatus: mandateStatus, profiles: z.array(z.string()) }),
       upstreams: z.array(upstreamStatus),
     }),
-    access: mandateReader,
+    access: readerOrHolder,
     readOnly: true,
     route: "GET /api/mandate/tools",
     toolset: "mandate",
@@ -43,7 +43,7 @@ export const gatewayOperations = {
       structuredContent: z.unknown().optional(),
       isError: z.boolean().optional(),
     }),
-    access: { mandate: true },
+    access: { mandate: true, holder: true },
     readOnly: false,
     carriesToolCall: true,
     route: "POST /api/mandate/calls",

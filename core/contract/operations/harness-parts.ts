@@ -14,7 +14,7 @@ const configKeys = Object.entries(nodeConfigs)
   .join("; ");
 
 const node_id = label.describe("The node's id or name.");
-const { name, objective, instructions, output_schema } = harnessRole.shape;
+const { name, objective, instructions, output_schema, authority, distinct_from } = harnessRole.shape;
 
 const role = harnessRole.extend({ harness_version_id });
 const node = z.object({
@@ -53,6 +53,8 @@ export const harnessPartOperations = {
       objective: objective.nullish(),
       instructions: instructions.nullish(),
       output_schema: output_schema.nullish(),
+      authority: authority.nullish(),
+      distinct_from: distinct_from.nullish(),
     }),
     output: role,
     route: `PATCH ${version}/roles/:key`,

@@ -31,6 +31,7 @@ export const ownMandateRef = {
 };
 
 export const mandateReader = { key: ["read", "grant"], session: "viewer", mandate: true } as const;
+export const readerOrHolder = { ...mandateReader, holder: true } as const;
 const granter = { key: ["grant"], session: "approver" } as const;
 
 const withMandate = z.object({ mandate_id: z.string().describe("The mandate's uid."), mandate });
@@ -80,7 +81,7 @@ export const mandateOperations = {
       actor: label.optional(),
     }),
     output: withMandate,
-    access: { ...granter, mandate: true },
+    access: { ...granter, mandate: true, holder: true },
     readOnly: false,
     route: "POST /api/mandate/children",
     toolset: "mandate",
@@ -97,7 +98,7 @@ export const mandateOperations = {
       call_usage: z.array(callUsage).describe("Of each call cap that binds it, root first."),
       withheld_tools: z.array(withheldTool),
     }),
-    access: mandateReader,
+    access: readerOrHolder,
     readOnly: true,
     route: "GET /api/mandate",
     toolset: "mandate",
@@ -140,7 +141,7 @@ export const mandateOperations = {
     summary: "Fetches the token of an open mandate, for whoever will work under it.",
     input: z.strictObject(mandateRef),
     output: z.object({ mandate_id: z.string(), token: z.string() }),
-    access: { ...granter, mandate: true },
+    access: { ...granter, mandate: true, holder: true },
     readOnly: false,
     route: "POST /api/mandates/:mandate_id/token",
   }),
@@ -178,7 +179,7 @@ export const mandateOperations = {
     summary: "Ends a descendant mandate and everything below it, at once and for good.",
     input: z.strictObject({ ...mandateRef, reason: note.optional(), by: label.optional() }),
     output: withMandate.extend({ revoked: z.array(z.string()).describe("The uids that this closed.") }),
-    access: { ...granter, mandate: true },
+    access: { ...granter, mandate: true, holder: true },
     readOnly: false,
     route: "POST /api/mandates/:mandate_id/revocation",
     toolset: "mandate",

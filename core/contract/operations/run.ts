@@ -3,10 +3,12 @@ import { operation } from "../operation.ts";
 import { jsonObject, label, note, page, paging } from "../records/common.ts";
 import { decision } from "../records/decision.ts";
 import { budget } from "../records/harness-definition.ts";
+import { channelName } from "../records/messaging.ts";
 import { runDetail, runProgress, runStatus, runSummary, step } from "../records/run.ts";
 import { workItem } from "../records/work.ts";
 import { workspace_id } from "./harness-tools.ts";
 import { councilOperations } from "./council.ts";
+import { lookupPlace } from "./mandates.ts";
 import { workOperations } from "./work.ts";
 
 const reader = { key: ["read", "harness"], session: "viewer", agent: ["author", "start"] } as const;
@@ -28,7 +30,22 @@ export const runOperations = {
         .max(50)
         .default([])
         .describe("Flow nodes, by id or key, to link it to."),
-      budget: budget.optional().describe("Each limit given replaces that of the version's default budget."),
+      budget: budget
+        .optional()
+        .describe(
+          "Each limit given replaces that of the version's default budget. An agent can only lower one.",
+        ),
+      mandate_id: label
+        .optional()
+        .describe("A mandate that you hold or may grant. It must cover every role that has `authority`."),
+      ...lookupPlace,
+      branch: label.optional().describe("With a mandate, the default is its branch."),
+      commit: z
+        .string()
+        .trim()
+        .regex(/^[0-9a-f]{7,64}$/i, "Expected a commit's hash")
+        .optional(),
+      channel: channelName.optional().describe("Gives the run a conversation of its own in this channel."),
     }),
     output: runProgress,
     access: starter,

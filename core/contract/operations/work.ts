@@ -1,11 +1,13 @@
 import { z } from "zod";
 import { operation } from "../operation.ts";
+import { claimants } from "../principal.ts";
 import { jsonObject, label, note, page, paging, waitTimeout } from "../records/common.ts";
 import { runStatus } from "../records/run.ts";
 import { reportedUsage, workContext, workItem } from "../records/work.ts";
 import { workspace_id } from "./harness-tools.ts";
+import { repo } from "./mandates.ts";
 
-export const worker = { key: ["harness"], agent: true } as const;
+export const worker = { ...claimants, work: true } as const;
 
 export const workReceipt = workItem.extend({ run_status: runStatus });
 
@@ -24,7 +26,24 @@ const workFilter = {
   workspace_id,
   run_id: label.optional().describe("Default: every run."),
   role_key: label.optional().describe("Default: every role that the caller may take."),
+  repo: repo.optional().describe("Leaves out the runs of other repos."),
+  agent_id: label.optional().describe("With a key: leaves out what this agent could not claim."),
 };
+
+const path = z.string().max(4096);
+
+export const claimPlace = z.strictObject({
+  repo: repo
+    .optional()
+    .describe("The repo that you stand in. The claim is refused if the run is for another."),
+  checkout: path.optional(),
+  repo_path: path.optional(),
+  worktree_path: path.optional().describe("Where the mandate is bound. Default: where the run's mandate is."),
+  branch: label
+    .optional()
+    .describe("The run's, one that its mandate permits children, or switchboard/WORK_ITEM_ID."),
+});
+export type ClaimPlace = z.infer<typeof claimPlace>;
 
 const availableWork = page(workItem).extend({ run_status: runStatus.optional().describe("With `run_id`.") });
 
@@ -47,7 +66,7 @@ export const workOperations = {
       timed_out: z.boolean(),
       frozen: z.boolean().optional().describe("No work is offered during a freeze."),
     }),
-    access: worker,
+    access: claimants,
     readOnly: true,
     route: "GET /api/work-wait",
     toolset: "work",
@@ -55,13 +74,15 @@ export const workOperations = {
   work_claim: operation({
     summary:
       "Takes the lease on an available work item. Only one claim wins. Next, call work_get_context, " +
-      "and call work_heartbeat before lease_expires_at for as long as you work.",
+      "and call work_heartbeat before lease_expires_at for as long as you work. " +
+      "If it returns a mandate_id, your tools for this work are behind mandate_tools and mandate_call.",
     input: z.strictObject({
       work_item_id: label,
       agent_id: label.optional().describe("With an agent token, a label. With a key, who the claim is for."),
+      ...claimPlace.shape,
     }),
     output: workReceipt,
-    access: worker,
+    access: claimants,
     readOnly: false,
     route: "POST /api/work/:work_item_id/claim",
     toolset: "work",

@@ -3,10 +3,25 @@ import { limits } from "../limits.ts";
 import { jsonObject, label, note } from "./common.ts";
 import { condition } from "./harness-condition.ts";
 import { roleKey, seconds, workflowNode } from "./harness-node.ts";
+import { gateInput, patterns } from "./mandate.ts";
 
 /** Whether it is valid JSON Schema is checked apart, so that the answer is `output.schema_invalid`. */
 export const userSchema = z.union([jsonObject, z.boolean()]).describe("JSON Schema 2020-12.");
 export type UserSchema = z.infer<typeof userSchema>;
+
+export const roleAuthority = z
+  .strictObject({
+    profiles: z.array(label).min(1).max(100).optional().describe("Default: those of the run's mandate."),
+    allow: patterns.optional(),
+    deny: patterns.optional(),
+    gates: z
+      .array(z.union([gateInput.shape.toolPattern, gateInput]))
+      .max(limits.patterns_per_list)
+      .optional()
+      .describe("Calls that a person must approve."),
+  })
+  .describe("The tools that a claim grants, for as long as it lasts. They narrow the run's mandate.");
+export type RoleAuthority = z.infer<typeof roleAuthority>;
 
 export const harnessRole = z.strictObject({
   key: roleKey,
@@ -14,6 +29,12 @@ export const harnessRole = z.strictObject({
   objective: note.optional(),
   instructions: z.string().max(20_000).optional(),
   output_schema: userSchema.optional(),
+  authority: roleAuthority.optional(),
+  distinct_from: z
+    .array(label)
+    .max(100)
+    .optional()
+    .describe("Names of earlier nodes. Whoever completed one of them cannot claim this role's work."),
 });
 export type HarnessRole = z.infer<typeof harnessRole>;
 

@@ -80,6 +80,10 @@ export const mandate = z.object({
   ...lineage,
   maxLeaseExpiresAt: timestamp.optional(),
   requestedByUid: z.string().optional().describe("The mandate that asked a person for this one."),
+  work: z
+    .object({ workItemId: z.string(), runId: z.string(), node: z.string(), holder: actor })
+    .optional()
+    .describe("The work item whose lease this is, and the credential that claimed it."),
   repo: z.string().describe("The normalised origin URL, else the repo's path."),
   checkout: z.string().describe("The machine and worktree within which `id` is unique."),
   repoPath: z.string(),

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { actor, jsonObject, timestamp } from "./common.ts";
 import { budget } from "./harness-definition.ts";
 import { nodeType } from "./harness-node.ts";
-import { artifact, workItem } from "./work.ts";
+import { artifact, runPlace, workItem } from "./work.ts";
 
 export const runStatus = z.enum(["running", "waiting_for_user", "completed", "failed", "cancelled"]);
 export type RunStatus = z.infer<typeof runStatus>;
@@ -41,7 +41,7 @@ export const runWait = z.object({
   kind: z
     .enum(["claim", "holder", "retry", "person", "flow_nodes"])
     .describe(
-      "For an agent to claim, for the holder to finish, for a back-off, for a gate, or for the tracker.",
+      "For an agent to claim, for the holder to finish, for a back-off, for a person, or for the tracker.",
     ),
   message: z.string(),
   step_id: z.string(),
@@ -69,6 +69,8 @@ export const runSummary = z.object({
   outcome: z.string().nullable().describe("The outcome that reached the end node."),
   error: runError.nullable(),
   source_nodes: z.array(sourceNode),
+  mandate_id: z.string().nullable().describe("The mandate that its work items' mandates narrow."),
+  ...runPlace.shape,
   started_by: actor,
   started_at: timestamp,
   ended_at: timestamp.nullable(),

@@ -36,6 +36,16 @@ export const artifact = z.object({
 });
 export type Artifact = z.infer<typeof artifact>;
 
+/** Where a run's work is done, and where its workers talk. */
+export const runPlace = z.object({
+  repo: z.string().nullable(),
+  branch: z.string().nullable(),
+  commit: z.string().nullable(),
+  channel: z.string().nullable(),
+  conversation: z.string().nullable(),
+});
+export type RunPlace = z.infer<typeof runPlace>;
+
 /** One attempt at one step, or at one seat or list entry of it. */
 export const workItem = z.object({
   work_item_id: z.string(),
@@ -51,6 +61,13 @@ export const workItem = z.object({
   round: z.int(),
   attempt: z.int(),
   holder: workHolder.nullable(),
+  ...runPlace.shape,
+  has_authority: z.boolean().describe("Whether a claim grants a mandate."),
+  mandate_id: z.string().nullable().describe("Its mandate's uid, for mandate_tools and mandate_call."),
+  pending_decision_id: z
+    .string()
+    .nullable()
+    .describe("Set while its lease is stopped for a person's answer."),
   created_at: timestamp,
   available_at: timestamp.describe("Later than `created_at` after a back-off. Queue time starts here."),
   claimed_at: timestamp.nullable(),

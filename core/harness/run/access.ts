@@ -1,11 +1,12 @@
 import { SwitchboardError } from "../../contract/errors/index.ts";
 import { matchesGlob } from "../../mandates/glob.ts";
+import { findOwnStep } from "./distinct.ts";
 import { idOf, nodeOf, type Run } from "./run.ts";
 import type { ItemRow } from "./state.ts";
 
 /** Whoever makes a work or council call. */
 export interface Caller {
-  kind: "agent" | "key" | "person";
+  kind: "agent" | "key" | "person" | "mandate";
   id: string;
   name: string;
   /** An agent's, each `role` or `harness/role`. Others are not confined to roles. */
@@ -49,8 +50,9 @@ export function isSeated(run: Run, item: ItemRow, identity: string): boolean {
   return seated.some((it) => it.holder?.identity === identity);
 }
 
-/** What the caller could claim now. A key says who it claims for only when it claims. */
-export function claimableItems(run: Run, caller: Caller, role: string | undefined): ItemRow[] {
+/** What the caller could claim now. A key need not say who it would claim for. */
+export function claimableItems(run: Run, caller: Caller, role?: string, agentId?: string): ItemRow[] {
+  const identity = caller.kind === "agent" ? caller.name : agentId;
   return run.store.items
     .open()
     .filter(
@@ -59,7 +61,7 @@ export function claimableItems(run: Run, caller: Caller, role: string | undefine
         (role === undefined || item.role === role) &&
         hasRole(caller.roles, run.plan.harness, item.role) &&
         policiesAllow(run, item.role, caller) &&
-        !(caller.kind === "agent" && isSeated(run, item, caller.name)),
+        (identity === undefined || !(isSeated(run, item, identity) || findOwnStep(run, item, identity))),
     );
 }
 
@@ -89,12 +91,17 @@ export function requireClaimed(run: Run, item: ItemRow): void {
   }
 }
 
+/** The credential that claimed, or the token of the item's own mandate. */
+export function isHolder(item: ItemRow, caller: Caller): boolean {
+  return item.holder?.credential === caller.id || item.mandate?.uid === caller.id;
+}
+
 /** The item, if the caller holds its lease and may make this call. */
 export function heldItem(run: Run, seq: number, caller: Caller): ItemRow {
   const item = findItem(run, seq);
   requireRole(run, item, caller);
   const identity = caller.agentId ?? item.holder?.identity;
-  if (item.holder && (item.holder.credential !== caller.id || item.holder.identity !== identity)) {
+  if (item.holder && (!isHolder(item, caller) || item.holder.identity !== identity)) {
     throw new SwitchboardError(
       "work.not_holder",
       `${idOf(run, "item", seq)} was claimed by ${item.holder.identity}.`,

@@ -22,9 +22,17 @@ export function advance(run: Run): void {
   if (state.error) endRun(run, "failed", "The run failed.", state.error);
   else if (open.length === 0) endRun(run, "completed", "The run completed.");
   else {
-    setStatus(run, open.every((step) => step.status === "waiting_for_user") ? "waiting_for_user" : "running");
+    setStatus(run, waitsOnlyForPeople(run, open) ? "waiting_for_user" : "running");
     state.dueAt = deadlinesOf(run)[0]?.at ?? null;
   }
+}
+
+/** At a gate, or with each of a step's open work items parked for an answer. */
+function waitsOnlyForPeople(run: Run, open: StepRow[]): boolean {
+  const working = open.filter((step) => step.status !== "waiting_for_user");
+  if (working.length === 0) return true;
+  if (!run.plan.mandate || working.some((step) => !step.slots)) return false;
+  return run.store.items.open().every((item) => item.mandate?.pendingDecision);
 }
 
 function startReadyNodes(run: Run): void {

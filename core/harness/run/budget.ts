@@ -1,3 +1,4 @@
+import { SwitchboardError } from "../../contract/errors/index.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Budget } from "../../contract/records/harness-definition.ts";
 import type { RunUsage } from "../../contract/records/run.ts";
@@ -33,6 +34,13 @@ const meters = [
   ["max_tokens", "tokens"],
   ["max_cost_usd", "cost_usd"],
 ] as const;
+
+export function requireNoHigher(asked: Budget = {}, ceiling: Budget = {}): void {
+  const [name] = meters.find(([limit]) => (asked[limit] ?? 0) > (ceiling[limit] ?? Infinity)) ?? [];
+  if (!name) return;
+  const message = `The version's ${name} is ${ceiling[name]}, and an agent cannot raise it to ${asked[name]}.`;
+  throw new SwitchboardError("budget.too_high", message);
+}
 
 export function remainingBudget(run: Run): Budget {
   const usage = usageOf(run);

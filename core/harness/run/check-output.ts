@@ -1,6 +1,6 @@
 import { SwitchboardError } from "../../contract/errors/index.ts";
 import type { UserSchema } from "../../contract/records/harness-definition.ts";
-import type { WorkflowNode } from "../../contract/records/harness-node.ts";
+import type { NodeType, WorkflowNode } from "../../contract/records/harness-node.ts";
 import { checkValue, describeProblems } from "../../schemas/index.ts";
 import type { Vertex } from "../graph.ts";
 import { chooseEdges } from "./choose-edges.ts";
@@ -8,6 +8,11 @@ import { fieldsOf } from "./fields.ts";
 import { proposalProblems } from "./proposals.ts";
 import { markOf, type Run } from "./run.ts";
 import type { Json } from "./state.ts";
+
+/** Whether one work item's output is the whole step's, rather than gathered with others. */
+export function worksAlone(type: NodeType): boolean {
+  return type === "task" || type === "review" || type === "judge";
+}
 
 export function passesOutputOn(node: WorkflowNode): boolean {
   if (node.type === "transform") return !node.config.mapping;

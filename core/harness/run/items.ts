@@ -1,6 +1,7 @@
 import type { WorkStatus } from "../../contract/records/work.ts";
 import { withinWorkItemBudget } from "./budget.ts";
-import { emit, idOf, nodeOf, present, type Run } from "./run.ts";
+import { noteDoer } from "./distinct.ts";
+import { emit, idOf, nodeOf, present, type Run, secondsToMs } from "./run.ts";
 import { isOpenItem, type ItemRow, type Json, type StepRow } from "./state.ts";
 
 interface Opening {
@@ -11,6 +12,13 @@ interface Opening {
   delayMs?: number;
 }
 
+const defaultLeaseSeconds = 900;
+
+export function leaseMsOf(run: Run, item: ItemRow): number {
+  const { config } = nodeOf(run, item);
+  return secondsToMs(("lease_seconds" in config ? config.lease_seconds : undefined) ?? defaultLeaseSeconds);
+}
+
 export function emitItem(run: Run, item: ItemRow, verb: string, payload: Json = {}): void {
   emit(run, `work.${verb}`, idOf(run, "item", item.seq), {
     harness: run.plan.harness,
@@ -18,6 +26,7 @@ export function emitItem(run: Run, item: ItemRow, verb: string, payload: Json = 
     role_key: item.role,
     attempt: item.attempt,
     ...(item.holder && { holder: item.holder.identity }),
+    ...(item.mandate && { mandate_id: item.mandate.uid }),
     ...payload,
   });
 }
@@ -59,6 +68,12 @@ export function openItem(run: Run, step: StepRow, opening: Opening): void {
 export function closeItem(run: Run, item: ItemRow, status: WorkStatus, payload: Json = {}): void {
   Object.assign(item, { status, endedAt: run.now, leaseExpiresAt: null });
   run.store.items.put(item);
+  const completed = status === "completed";
+  if (completed) noteDoer(run, item);
+  if (item.mandate) {
+    const reason = item.reason ?? "The work item was completed.";
+    run.questions.push({ type: "close", item: item.seq, completed, reason });
+  }
   emitItem(run, item, status, { ...(item.reason !== null && { reason: item.reason }), ...payload });
 }
 

@@ -1,10 +1,13 @@
 import { SwitchboardError } from "../../contract/errors/index.ts";
+import type { ClaimPlace } from "../../contract/operations/work.ts";
 import type { ReportedUsage } from "../../contract/records/work.ts";
+import { workMandateUid } from "../../contract/work-mandate.ts";
 import { isoTime } from "../../duration.ts";
 import {
   type Caller,
   findItem,
   heldItem,
+  isHolder,
   isSeated,
   requireClaimed,
   requirePolicy,
@@ -12,11 +15,12 @@ import {
 } from "./access.ts";
 import { abandonAttempt } from "./attempts.ts";
 import { charge } from "./budget.ts";
-import { emitItem } from "./items.ts";
-import { idOf, nodeOf, present, type Run, secondsToMs } from "./run.ts";
+import { requireDistinct } from "./distinct.ts";
+import { emitItem, leaseMsOf } from "./items.ts";
+import { idOf, nodeOf, present, roleOf, type Run, secondsToMs } from "./run.ts";
 import type { ItemRow } from "./state.ts";
+import { requirePlace } from "./work-mandates.ts";
 
-const defaultLeaseSeconds = 900;
 const defaultTimeoutSeconds = 3600;
 
 interface Report {
@@ -25,9 +29,7 @@ interface Report {
 }
 
 function renew(run: Run, item: ItemRow, verb: string): void {
-  const { config } = nodeOf(run, item);
-  const lease = ("lease_seconds" in config ? config.lease_seconds : undefined) ?? defaultLeaseSeconds;
-  item.leaseExpiresAt = Math.min(run.now + secondsToMs(lease), present(item.timesOutAt, "a time-out"));
+  item.leaseExpiresAt = Math.min(run.now + leaseMsOf(run, item), present(item.timesOutAt, "a time-out"));
   run.store.items.put(item);
   emitItem(run, item, verb, { lease_expires_at: isoTime(item.leaseExpiresAt) });
 }
@@ -38,7 +40,7 @@ function whyUnavailable(item: ItemRow): string {
   return `is closed (${item.status})`;
 }
 
-export function claim(run: Run, seq: number, caller: Caller, agentId: string = caller.name): void {
+export function claim(run: Run, seq: number, caller: Caller, agentId: string = caller.name, place: ClaimPlace = {}): void {
   const item = findItem(run, seq);
   const identity = caller.kind === "agent" ? caller.name : agentId;
   requireRole(run, item, caller);
@@ -51,13 +53,22 @@ export function claim(run: Run, seq: number, caller: Caller, agentId: string = c
   if (isSeated(run, item, identity)) {
     throw new SwitchboardError("council.seat_taken", `${identity} already has a seat in this vote.`);
   }
+  requireDistinct(run, item, identity);
+  requirePlace(run, item, place);
+  if (roleOf(run, item).authority) {
+    const uid = workMandateUid(present(run.plan.mandate, "its mandate").uid, run.plan.object, seq);
+    item.mandate = { uid, version: 0, pendingDecision: null };
+  }
   const timesOutAt = run.now + secondsToMs(nodeOf(run, item).timeout_seconds ?? defaultTimeoutSeconds);
   const holder = { credential: caller.id, identity, agent_id: agentId };
   renew(run, { ...item, status: "claimed", holder, claimedAt: run.now, timesOutAt }, "claimed");
 }
 
 export function heartbeat(run: Run, seq: number, caller: Caller): void {
-  renew(run, heldItem(run, seq, caller), "extended");
+  const item = heldItem(run, seq, caller);
+  if (!item.mandate) return renew(run, item, "extended");
+  run.questions.push({ type: "extend", item: seq });
+  emitItem(run, item, "extended", { lease_expires_at: isoTime(present(item.leaseExpiresAt, "a lease")) });
 }
 
 export function fail(run: Run, seq: number, caller: Caller, report: Report & { retryable: boolean }): void {
@@ -69,7 +80,7 @@ export function fail(run: Run, seq: number, caller: Caller, report: Report & { r
 /** Those who may cancel the whole run may also take one lease back from its holder. */
 export function release(run: Run, seq: number, caller: Caller, { reason, usage }: Report): void {
   const item = findItem(run, seq);
-  if (caller.kind === "agent" || item.holder?.credential === caller.id) heldItem(run, seq, caller);
+  if (caller.kind === "agent" || caller.kind === "mandate" || isHolder(item, caller)) heldItem(run, seq, caller);
   else requireClaimed(run, item);
   charge(run, item, usage);
   abandonAttempt(run, item, "released", `Released by ${caller.name}${reason ? `: ${reason}` : "."}`);

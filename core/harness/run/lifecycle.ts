@@ -9,7 +9,7 @@ import { resumeWork } from "./slots.ts";
 import { hasEnded, type Json, type RunState, type StepRow, undecided } from "./state.ts";
 import { emitStep } from "./steps.ts";
 
-function requireRunInput({ definition, harness }: Plan, input: Json): void {
+export function requireRunInput({ definition, harness }: Pick<Plan, "definition" | "harness">, input: Json): void {
   enforceLimit("step_output_bytes", jsonBytes(input), "The run's input");
   const problems = checkValue(definition.input_schema ?? true, input);
   if (problems.length === 0) return;
@@ -45,6 +45,8 @@ export function startRun(run: Run, input: Json): void {
     version,
     harness_version_id: versionId,
     budget,
+    mandate_id: run.plan.mandate?.uid,
+    ...run.plan.place,
   });
   run.toExamine = new Set(graph.entries);
 }

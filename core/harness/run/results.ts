@@ -1,18 +1,17 @@
 import { enforceLimit } from "../../contract/enforce-limit.ts";
 import { SwitchboardError } from "../../contract/errors/index.ts";
 import { label } from "../../contract/records/common.ts";
-import type { HarnessRole } from "../../contract/records/harness-definition.ts";
 import type { NodeType } from "../../contract/records/harness-node.ts";
 import type { Artifact, ReportedUsage } from "../../contract/records/work.ts";
 import { digestJson } from "../../digest.ts";
 import { optionsOf } from "../council-rules.ts";
 import { type Caller, heldItem } from "./access.ts";
 import { charge } from "./budget.ts";
-import { requireFit, requireRunOutput, requireUsableProposal } from "./check-output.ts";
+import { requireFit, requireRunOutput, requireUsableProposal, worksAlone } from "./check-output.ts";
 import { closeItem } from "./items.ts";
-import { jsonBytes, nodeOf, present, type Run, saveOutput, vertexOf } from "./run.ts";
+import { jsonBytes, nodeOf, roleOf, type Run, saveOutput, vertexOf } from "./run.ts";
 import { settleSlot, slotsOf } from "./slots.ts";
-import type { ItemRow, Json } from "./state.ts";
+import type { Json } from "./state.ts";
 
 export interface WorkResult {
   outcome?: string;
@@ -34,18 +33,6 @@ export function howToFinish(type: NodeType): string {
   if (type === "vote") return "Call council_cast_vote with ballot_id and an option's id, or council_abstain.";
   if (type === "judge") return "Read council_get_deliberation, then call council_submit_judgement.";
   return "Call work_complete with an outcome and your output.";
-}
-
-export function roleOf(run: Run, item: ItemRow): HarnessRole {
-  return present(
-    run.plan.definition.roles.find(({ key }) => key === item.role),
-    "a role",
-  );
-}
-
-/** Whether one work item's output is the whole step's, rather than gathered with others. */
-export function worksAlone(type: NodeType): boolean {
-  return type === "task" || type === "review" || type === "judge";
 }
 
 function wrongCall(type: NodeType): SwitchboardError {

@@ -1,7 +1,9 @@
 import { byteLength } from "../../contract/enforce-limit.ts";
 import type { ErrorCode } from "../../contract/errors/index.ts";
 import { formatId } from "../../contract/ids.ts";
+import type { HarnessRole } from "../../contract/records/harness-definition.ts";
 import type { WorkflowNode } from "../../contract/records/harness-node.ts";
+import type { LeaseQuestion } from "../../mandates/work-clock.ts";
 import { buildGraph, type Graph, reach, type Vertex } from "../graph.ts";
 import type { Json, NodeMark, Pinned, RunState, RunStore } from "./state.ts";
 
@@ -25,11 +27,15 @@ export interface Run {
   store: RunStore;
   now: number;
   events: RunEvent[];
+  /** What the run's tree must answer before this command may be kept. */
+  questions: LeaseQuestion[];
   /** Nodes whose incoming edges have changed. */
   toExamine: Set<Vertex>;
 }
 
 export const idPrefixes = { run: "r", step: "s", item: "w", ballot: "b", gate: "g" } as const;
+
+export const nowhere = { repo: null, branch: null, commit: null, channel: null, conversation: null };
 
 export function makePlan(pinned: Pinned): Plan {
   const graph = buildGraph(pinned.definition);
@@ -39,7 +45,7 @@ export function makePlan(pinned: Pinned): Plan {
 }
 
 export function openRun(plan: Plan, state: RunState, store: RunStore, now: number): Run {
-  return { plan, state, store, now, events: [], toExamine: new Set() };
+  return { plan, state, store, now, events: [], questions: [], toExamine: new Set() };
 }
 
 export function idOf(run: Run, kind: keyof typeof idPrefixes, seq?: number): string {
@@ -62,6 +68,13 @@ export function vertexOf(run: Run, row: { node: number }): Vertex {
 
 export function nodeOf(run: Run, row: { node: number }): WorkflowNode {
   return vertexOf(run, row).node;
+}
+
+export function roleOf(run: Run, item: { role: string }): HarnessRole {
+  return present(
+    run.plan.definition.roles.find(({ key }) => key === item.role),
+    "a role",
+  );
 }
 
 export function markOf(run: Run, vertex: Vertex): NodeMark {

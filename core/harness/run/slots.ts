@@ -1,10 +1,12 @@
+import { SwitchboardError } from "../../contract/errors/index.ts";
 import type { WorkflowNode } from "../../contract/records/harness-node.ts";
 import { isCouncilNode, seatsOf } from "../council-rules.ts";
+import { requireRunOutput, worksAlone } from "./check-output.ts";
 import { gather } from "./gather.ts";
 import { cancelItems, openItem } from "./items.ts";
-import { nodeOf, present, type Run, secondsToMs } from "./run.ts";
+import { nodeOf, present, readOutput, type Run, secondsToMs, vertexOf } from "./run.ts";
 import type { ItemRow, Slots, StepRow } from "./state.ts";
-import { completeStep, emitStep } from "./steps.ts";
+import { completeStep, emitStep, failStep } from "./steps.ts";
 
 const defaultVoteSeconds = 24 * 3600;
 const defaultConcurrency = 10;
@@ -54,7 +56,20 @@ export function settleSlot(run: Run, item: ItemRow, bytes = 0): void {
 
 export function closeVote(run: Run, step: StepRow): void {
   cancelItems(run, run.store.items.ofStep(step.seq), "The vote closed.");
-  completeStep(run, step, gather(run, step));
+  finishStep(run, step);
+}
+
+/** No one agent wrote a gathered output, so none can mend it: if it cannot end the run, the step fails. */
+function finishStep(run: Run, step: StepRow): void {
+  const vertex = vertexOf(run, step);
+  const result = gather(run, step);
+  try {
+    if (!worksAlone(vertex.node.type)) requireRunOutput(run, vertex, result.outcome, readOutput(run, result.output));
+  } catch (error) {
+    if (!(error instanceof SwitchboardError)) throw error;
+    return failStep(run, step, error.code, error.message);
+  }
+  completeStep(run, step, result);
 }
 
 function proceed(run: Run, step: StepRow): void {
@@ -62,7 +77,7 @@ function proceed(run: Run, step: StepRow): void {
   const slots = slotsOf(step);
   if (slots.settled === slots.count) {
     const rounds = node.type === "debate" ? (node.config.max_rounds ?? 1) : 1;
-    if (slots.round === rounds) return completeStep(run, step, gather(run, step));
+    if (slots.round === rounds) return finishStep(run, step);
     Object.assign(slots, { round: slots.round + 1, opened: 0, settled: 0 });
     emitStep(run, step, "round_started", { round: slots.round });
   }

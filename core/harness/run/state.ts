@@ -2,7 +2,13 @@ import type { Actor } from "../../contract/records/common.ts";
 import type { Decision } from "../../contract/records/decision.ts";
 import type { Budget, HarnessDefinition } from "../../contract/records/harness-definition.ts";
 import type { RunError, RunStatus, RunSummary, StepStatus } from "../../contract/records/run.ts";
-import type { Artifact, ReportedUsage, WorkHolder, WorkStatus } from "../../contract/records/work.ts";
+import type {
+  Artifact,
+  ReportedUsage,
+  RunPlace,
+  WorkHolder,
+  WorkStatus,
+} from "../../contract/records/work.ts";
 
 // Times are milliseconds since the epoch. Steps, items, gates and outputs are each numbered from 1.
 
@@ -23,6 +29,8 @@ export interface Pinned {
   budget: Budget;
   sourceNodes: RunSummary["source_nodes"];
   startedBy: Actor;
+  place?: RunPlace;
+  mandate?: { uid: string; childBranches?: string[] };
 }
 
 /** An edge holds one of these, or the number of the step that took it. */
@@ -61,6 +69,8 @@ export interface RunState {
   counts: { steps: number; items: number; gates: number; outputs: number };
   nodes: NodeMark[];
   edges: number[];
+  /** Who has completed the nodes that a role's `distinct_from` names. */
+  doers?: { node: string; identity: string }[];
 }
 
 /** What a step hands along its edges. */
@@ -117,6 +127,8 @@ export interface ItemRow {
   previous: number | null;
   status: WorkStatus;
   holder: WorkHolder | null;
+  /** With a mandate, the two times below are only the run's copy of the tree's, as of `version`. */
+  mandate?: { uid: string; version: number; pendingDecision: string | null };
   createdAt: number;
   availableAt: number;
   claimedAt: number | null;

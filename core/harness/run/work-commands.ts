@@ -1,3 +1,4 @@
+import type { ClaimPlace } from "../../contract/operations/work.ts";
 import type { ReportedUsage } from "../../contract/records/work.ts";
 import type { Caller } from "./access.ts";
 import { claim, fail, heartbeat, release } from "./leases.ts";
@@ -6,7 +7,7 @@ import type { Run } from "./run.ts";
 
 /** All that can be done to one work item. */
 export type WorkCommand =
-  | { type: "claim"; agentId?: string }
+  | { type: "claim"; agentId?: string; place?: ClaimPlace }
   | { type: "heartbeat" }
   | { type: "fail"; reason?: string; retryable: boolean; usage?: ReportedUsage }
   | { type: "release"; reason?: string; usage?: ReportedUsage }
@@ -16,7 +17,7 @@ export type WorkCommand =
 export function applyWorkCommand(run: Run, item: number, caller: Caller, command: WorkCommand): void {
   switch (command.type) {
     case "claim":
-      return claim(run, item, caller, command.agentId);
+      return claim(run, item, caller, command.agentId, command.place);
     case "heartbeat":
       return heartbeat(run, item, caller);
     case "fail":

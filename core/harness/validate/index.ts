@@ -4,6 +4,7 @@ import { limits } from "../../contract/limits.ts";
 import type { HarnessDefinition } from "../../contract/records/harness-definition.ts";
 import type { Validation } from "../../contract/records/harness.ts";
 import { buildGraph } from "../graph.ts";
+import { checkAuthority } from "./authority.ts";
 import { checkCouncils } from "./councils.ts";
 import { checkEdges } from "./edges.ts";
 import { checkGates } from "./gates.ts";
@@ -21,6 +22,7 @@ const checks = [
   checkLoops,
   checkEdges,
   checkRoles,
+  checkAuthority,
   checkSchemas,
   checkCouncils,
   checkGates,

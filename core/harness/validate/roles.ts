@@ -5,7 +5,7 @@ import type { Graph } from "../graph.ts";
 import { type Place, type Report, at, atNode, quoted } from "./report.ts";
 
 /** The roles that do a node's work, with undefined for one that it needs and lacks. */
-function rolesOf(node: WorkflowNode, nodes: readonly WorkflowNode[]): (string | undefined)[] {
+export function rolesOf(node: WorkflowNode, nodes: readonly WorkflowNode[]): (string | undefined)[] {
   if (isCouncilNode(node)) return seatsOf(node, nodes);
   if (node.type === "task" || node.type === "review") return [node.config.role_key];
   if (node.type !== "parallel_group") return [];

@@ -2,7 +2,7 @@ import { SwitchboardError } from "../../contract/errors/index.ts";
 import type { NodeOf, WorkflowNode } from "../../contract/records/harness-node.ts";
 import type { DebateRound, Deliberation } from "../../contract/records/work.ts";
 import { deliberationKeyOf, isCouncilNode, optionsOf, quorumOf } from "../council-rules.ts";
-import { type Caller, findItem, heldItem, requirePolicy } from "../run/access.ts";
+import { type Caller, findItem, heldItem, isHolder, requirePolicy } from "../run/access.ts";
 import { completedItems, contributionOf } from "../run/gather.ts";
 import { idOf, markOf, nodeOf, present, type Run } from "../run/run.ts";
 import { slotsOf } from "../run/slots.ts";
@@ -56,7 +56,7 @@ export interface CouncilQuery {
 }
 
 function chooseKey(run: Run, caller: Caller, { item, key, readsRuns }: CouncilQuery): string {
-  const mine = run.store.items.open().filter(({ holder }) => holder?.credential === caller.id);
+  const mine = run.store.items.open().filter((open) => isHolder(open, caller));
   const named =
     item === undefined ? undefined : readsRuns ? findItem(run, item) : heldItem(run, item, caller);
   const held = mine.filter(({ seq }) => item === undefined || seq === item);

@@ -15,6 +15,8 @@ export interface Stretch<View> {
 
 export interface WorkFilter {
   role: string | undefined;
+  repo?: string;
+  agentId?: string;
   from: number;
   limit: number;
 }
@@ -57,8 +59,11 @@ export function listItems(
   });
 }
 
-export function listAvailable(run: Run, caller: Caller, { role, from, limit }: WorkFilter): AvailableWork {
-  const found = claimableItems(run, caller, role).filter((item) => item.seq >= from);
+export function listAvailable(run: Run, caller: Caller, filter: WorkFilter): AvailableWork {
+  const { role, agentId, from, limit } = filter;
+  const own = run.plan.place?.repo;
+  const isElsewhere = own && filter.repo !== undefined && filter.repo !== own;
+  const found = (isElsewhere ? [] : claimableItems(run, caller, role, agentId)).filter((item) => item.seq >= from);
   const items = found.slice(0, limit).map((item) => viewItem(run, item));
   return { items, next: found[limit]?.seq ?? null, status: run.state.status };
 }

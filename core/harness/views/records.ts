@@ -2,7 +2,7 @@ import type { Decision } from "../../contract/records/decision.ts";
 import type { RunSummary, Step } from "../../contract/records/run.ts";
 import type { WorkItem } from "../../contract/records/work.ts";
 import { isoTime } from "../../duration.ts";
-import { idOf, nodeOf, present, readOutput, type Run } from "../run/run.ts";
+import { idOf, nodeOf, nowhere, present, readOutput, roleOf, type Run } from "../run/run.ts";
 import type { Carried, GateRow, ItemRow, StepRow } from "../run/state.ts";
 
 export function isoOrNull(ms: number | null): string | null {
@@ -26,6 +26,8 @@ export function viewSummary(run: Run): RunSummary {
     outcome: finalResult(run)?.outcome ?? null,
     error: state.error,
     source_nodes: plan.sourceNodes,
+    mandate_id: plan.mandate?.uid ?? null,
+    ...(plan.place ?? nowhere),
     started_by: plan.startedBy,
     started_at: isoTime(state.startedAt),
     ended_at: isoOrNull(state.endedAt),
@@ -71,6 +73,10 @@ export function viewItem(run: Run, item: ItemRow): WorkItem {
     round,
     attempt,
     holder,
+    ...(run.plan.place ?? nowhere),
+    has_authority: roleOf(run, item).authority !== undefined,
+    mandate_id: item.mandate?.uid ?? null,
+    pending_decision_id: (status === "claimed" && item.mandate?.pendingDecision) || null,
     created_at: isoTime(item.createdAt),
     available_at: isoTime(item.availableAt),
     claimed_at: isoOrNull(item.claimedAt),

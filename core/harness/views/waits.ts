@@ -1,5 +1,6 @@
 import type { RunWait } from "../../contract/records/run.ts";
 import { isoTime } from "../../duration.ts";
+import { barredFrom } from "../run/distinct.ts";
 import { awaitsFlowNodes } from "../run/flow-node-steps.ts";
 import { idOf, nodeOf, present, type Run } from "../run/run.ts";
 import type { ItemRow, StepRow } from "../run/state.ts";
@@ -52,8 +53,15 @@ function waitOfItem(run: Run, item: ItemRow, closesAt: number | null): RunWait {
   if (item.holder && item.claimedAt !== null) {
     const holder = item.holder.identity;
     const times = { since: isoTime(item.claimedAt), until: isoOrNull(item.leaseExpiresAt) };
+    const decision_id = item.mandate?.pendingDecision;
+    if (decision_id) {
+      const message = `A person must answer ${decision_id} before ${holder} can go on with "${node}".`;
+      return { kind: "person", message, ...wait, ...times, holder, decision_id };
+    }
     return { kind: "holder", message: `${holder} is working on "${node}".`, ...wait, ...times, holder };
   }
-  const message = `An agent with the role ${item.role} must claim "${node}".`;
+  const barred = [...new Set(barredFrom(run, item).map(({ identity }) => identity))];
+  const other = barred.length > 0 ? `, other than ${barred.join(" or ")},` : "";
+  const message = `An agent with the role ${item.role}${other} must claim "${node}".`;
   return { kind: "claim", message, ...wait, since: isoTime(item.availableAt), until: isoOrNull(closesAt) };
 }

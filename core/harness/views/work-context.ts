@@ -1,7 +1,8 @@
 import type { WorkContext } from "../../contract/records/work.ts";
 import { deliberationKeyOf, isCouncilNode, optionsOf } from "../council-rules.ts";
-import { howToFinish, roleOf, worksAlone } from "../run/results.ts";
-import { idOf, nodeOf, readOutput, type Run } from "../run/run.ts";
+import { worksAlone } from "../run/check-output.ts";
+import { howToFinish } from "../run/results.ts";
+import { idOf, nodeOf, readOutput, roleOf, type Run } from "../run/run.ts";
 import { slotsOf } from "../run/slots.ts";
 import { type ItemRow, runInput, type StepRow } from "../run/state.ts";
 import { finishedRounds } from "./deliberation.ts";

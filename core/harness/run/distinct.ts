@@ -1,0 +1,29 @@
+import { SwitchboardError } from "../../contract/errors/index.ts";
+import { foldText } from "../../fold-text.ts";
+import { nodeOf, present, roleOf, type Run } from "./run.ts";
+import type { ItemRow } from "./state.ts";
+
+/** Remembers who completed the item, if some role must be another agent than that. */
+export function noteDoer(run: Run, item: ItemRow): void {
+  const node = nodeOf(run, item).name;
+  if (!run.plan.definition.roles.some((role) => role.distinct_from?.includes(node))) return;
+  const identity = foldText(present(item.holder, "a holder").identity);
+  const doers = (run.state.doers ??= []);
+  if (!doers.some((doer) => doer.node === node && doer.identity === identity)) doers.push({ node, identity });
+}
+
+/** Who may not take this role, in any pass of a loop, and for which node. Identities are folded. */
+export function barredFrom(run: Run, item: { role: string }): { node: string; identity: string }[] {
+  const nodes = roleOf(run, item).distinct_from;
+  return nodes ? (run.state.doers ?? []).filter(({ node }) => nodes.includes(node)) : [];
+}
+
+export function findOwnStep(run: Run, item: ItemRow, identity: string): string | undefined {
+  return barredFrom(run, item).find((doer) => doer.identity === foldText(identity))?.node;
+}
+
+export function requireDistinct(run: Run, item: ItemRow, identity: string): void {
+  const node = findOwnStep(run, item, identity);
+  if (node === undefined) return;
+  throw new SwitchboardError("work.not_distinct", `${identity} did "${node}", so it cannot be the ${item.role}.`);
+}

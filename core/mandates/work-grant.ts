@@ -1,0 +1,110 @@
+import { enforceLimit } from "../contract/enforce-limit.ts";
+import { SwitchboardError } from "../contract/errors/index.ts";
+import type { ClaimPlace } from "../contract/operations/work.ts";
+import type { Actor } from "../contract/records/common.ts";
+import type { HarnessRole, RoleAuthority } from "../contract/records/harness-definition.ts";
+import type { Mandate, Policy } from "../contract/records/mandate.ts";
+import { isoTime } from "../duration.ts";
+import { matchesGlob } from "./glob.ts";
+import { grant } from "./grant.ts";
+import { mandateIdOf } from "./mandate-id.ts";
+import { parsePattern, patternCovers } from "./pattern.ts";
+import { narrowPolicy, type PolicyRequest } from "./policy.ts";
+import type { StoredMandate } from "./status.ts";
+
+/** All that a tree needs to mint the mandate of a claimed work item. */
+export interface WorkGrant {
+  item: number;
+  uid: string;
+  work: NonNullable<Mandate["work"]>;
+  title: string;
+  role: string;
+  authority: RoleAuthority;
+  /** The run has checked it. */
+  place: ClaimPlace;
+  identity: string;
+  startedBy: Actor;
+  leaseMs: number;
+  expiresAt: number;
+  timesOutAt: number;
+}
+
+export function policyRequestOf({ allow = [], deny = [], gates = [] }: RoleAuthority): PolicyRequest {
+  return { allow, deny, gates: gates.map((gate) => (typeof gate === "string" ? { toolPattern: gate } : gate)) };
+}
+
+/** A harness is written without knowing its mandate, so a gate that both have is no conflict. */
+function rolePolicy(parent: Policy, authority: RoleAuthority): Policy {
+  const request = policyRequestOf(authority);
+  const inherited = new Set(parent.approvalGates.map((gate) => gate.toolPattern));
+  const gates = request.gates.filter((gate) => !inherited.has(gate.toolPattern));
+  return narrowPolicy(parent, authority.profiles ?? parent.profiles, { ...request, gates });
+}
+
+function findShortfall(parent: StoredMandate, authority: RoleAuthority): string | undefined {
+  try {
+    rolePolicy(parent, authority);
+  } catch (error) {
+    if (error instanceof SwitchboardError) return error.message.replace(/(t)he parent/i, "$1he mandate");
+    throw error;
+  }
+  const denies = parent.deniedTools.map(parsePattern);
+  const denied = authority.allow?.find((text) => denies.some((deny) => patternCovers(deny, parsePattern(text))));
+  return denied && `The mandate denies ${denied}.`;
+}
+
+export function permitsBranch(mandate: { branch: string | null; childBranches?: string[] }, branch: string): boolean {
+  return branch === mandate.branch || (mandate.childBranches ?? []).some((glob) => matchesGlob(glob, branch));
+}
+
+/** Names every role that falls outside the mandate, so that no run stops half way for want of a tool. */
+export function requireCoverage(parent: StoredMandate, roles: HarnessRole[], branch = parent.branch): void {
+  enforceLimit("delegation_depth", parent.delegationUids?.length ?? 1, "The depth of the run's mandates");
+  const shortfalls = roles.flatMap(({ key, authority }) => {
+    const shortfall = authority && findShortfall(parent, authority);
+    return shortfall ? `Role ${key}: ${shortfall}` : [];
+  });
+  if (!permitsBranch(parent, branch)) shortfalls.push(`It is for the branch ${parent.branch}, not ${branch}.`);
+  if (shortfalls.length === 0) return;
+  const message = `The mandate ${parent.id} does not cover this run. ${shortfalls.join(" ")}`;
+  throw new SwitchboardError("run.mandate_insufficient", message);
+}
+
+/** Its id ends with its work item's, so it is free without being reserved. */
+export function grantForWork(parent: StoredMandate, terms: WorkGrant, now: number): StoredMandate {
+  const { uid: mandateUid, work, place } = terms;
+  const id = mandateIdOf(`${work.node} ${work.workItemId}`);
+  const draft = {
+    id,
+    mandateUid,
+    task: `${terms.title}: ${work.node}`,
+    parentMandateId: parent.id,
+    parentMandateUid: parent.mandateUid,
+    delegatedBy: work.runId,
+    delegationPath: [...(parent.delegationPath ?? [parent.id]), id],
+    delegationUids: [...(parent.delegationUids ?? [parent.mandateUid]), mandateUid],
+    maxLeaseExpiresAt: parent.expiresAt,
+    work,
+    repo: parent.repo,
+    checkout: place.checkout ?? parent.checkout,
+    repoPath: place.repo_path ?? parent.repoPath,
+    worktreePath: place.worktree_path ?? parent.worktreePath,
+    branch: place.branch ?? parent.branch,
+    agentRole: terms.role,
+    ...rolePolicy(parent, terms.authority),
+    lease: `${Math.min(Math.ceil(terms.leaseMs / 60_000), 999_999)}m`,
+    createdBy: terms.identity,
+    authoritySource: { type: "parent" as const, ref: parent.id },
+  };
+  const granted = grant(draft, terms.startedBy, now);
+  const expiresAt = isoTime(Math.min(terms.expiresAt, Date.parse(parent.expiresAt)));
+  return { ...granted, expiresAt, leaseEvents: granted.leaseEvents.map((event) => ({ ...event, expiresAt })) };
+}
+
+/** For a renewal or a handoff, neither of which can be had apart from the work. */
+export function refuseIfWork({ id, work }: StoredMandate): void {
+  if (!work) return;
+  throw new SwitchboardError("forbidden", `The mandate ${id} lasts as long as the lease on ${work.workItemId}.`, {
+    nextActions: ["Call work_heartbeat to keep it, or work_complete, work_fail or work_release to end it."],
+  });
+}

@@ -1,0 +1,78 @@
+import { workItemOf } from "../../core/contract/work-mandate.ts";
+import { isoTime } from "../../core/duration.ts";
+import { type StoredRequest, viewRequest } from "../../core/mandates/approval.ts";
+import { fitUnder } from "../../core/mandates/lease.ts";
+import type { StoredMandate } from "../../core/mandates/status.ts";
+import * as clocks from "../../core/mandates/work-clock.ts";
+import type { Reader, Tx } from "../kernel/transaction.ts";
+import { findMandate, heldBy, lineageOf, mandateExpiry, updateMandate } from "./mandate-store.ts";
+import { findLease, type LeaseRow, saveLease, tellRun } from "./work-store.ts";
+
+type Running = LeaseRow & { clock: clocks.WorkClock };
+
+/** The open leases of the work that a mandate serves, outermost first. Other mandates cost no read. */
+function leasesOver(reader: Reader, lineage: StoredMandate[]): Running[] {
+  const asker = findMandate(reader, lineage[0]?.requestedByUid);
+  const own = lineage.flatMap(({ work, mandateUid }) => {
+    const lease = work && findLease(reader, mandateUid);
+    return lease?.clock && !lease.end ? { ...lease, clock: lease.clock } : [];
+  });
+  return asker ? [...leasesOver(reader, lineageOf(reader, asker)), ...own] : own;
+}
+
+function shortenChildren(tx: Tx, { mandateUid, expiresAt }: StoredMandate): void {
+  for (const child of heldBy(tx.db, mandateUid)) {
+    if (child.handoffState !== "open" || !child.parentMandateUid || child.expiresAt <= expiresAt) continue;
+    moveExpiry(tx, fitUnder(child, expiresAt), "mandate.shortened");
+  }
+}
+
+function moveExpiry(tx: Tx, mandate: StoredMandate, type: string): void {
+  const { mandateUid, expiresAt } = mandate;
+  updateMandate(tx, mandate, type, { expiresAt });
+  // After a late timer the new expiry may be past, and the lease must still be ended.
+  tx.setTimer(mandateExpiry.kind, mandateUid, Date.parse(expiresAt));
+  if (type === "mandate.shortened") shortenChildren(tx, mandate);
+}
+
+/** Stores the clock, and makes the mandate expire when it says, but never after its parent. */
+export function setClock(tx: Tx, lease: LeaseRow, clock: clocks.WorkClock): LeaseRow {
+  const mandate = findMandate(tx, lease.uid);
+  const ceiling = findMandate(tx, mandate?.parentMandateUid)?.expiresAt;
+  if (!mandate || !ceiling) throw new Error(`The mandate of the lease ${lease.uid} is missing.`);
+  const moved = fitUnder({ ...mandate, expiresAt: isoTime(clocks.deadlinesOf(clock).expiresAt) }, ceiling);
+  if (moved.expiresAt !== mandate.expiresAt)
+    moveExpiry(tx, moved, moved.expiresAt < mandate.expiresAt ? "mandate.shortened" : "mandate.extended");
+  return saveLease(tx, { ...lease, clock });
+}
+
+/** A tool call is a sign of life. The run is not told: it asks when its copy of the lease runs out. */
+export function keepAlive(tx: Tx, lineage: StoredMandate[]): void {
+  for (const lease of leasesOver(tx, lineage)) {
+    if (clocks.isWorthRenewing(lease.clock, tx.now)) setClock(tx, lease, clocks.showLife(lease.clock, tx.now));
+  }
+}
+
+/** A request holds a work lease open, so it is the nearest mandate that is not one that bounds it. */
+export function requestDeadline(tx: Tx, mandate: StoredMandate, ttlMs: number): number {
+  let bound = mandate;
+  while (workItemOf(bound.mandateUid)) bound = findMandate(tx, bound.parentMandateUid) ?? never(bound);
+  return Math.min(tx.now + ttlMs, Date.parse(bound.expiresAt));
+}
+
+function never({ mandateUid }: StoredMandate): never {
+  throw new Error(`The parent of ${mandateUid} is missing.`);
+}
+
+/** Stops the clock of the work above a pending request, and starts it again once none is left. */
+export function followRequest(tx: Tx, request: StoredRequest): void {
+  const asker = findMandate(tx, request.mandateUid);
+  const isPending = viewRequest(request, tx.now).runtimeStatus === "pending";
+  for (const lease of asker ? leasesOver(tx, lineageOf(tx, asker)) : []) {
+    if (findMandate(tx, lease.uid)?.handoffState !== "open") continue;
+    const clock = isPending
+      ? clocks.awaitRequest(lease.clock, request.id, Date.parse(request.expiresAt), tx.now)
+      : clocks.settleRequest(lease.clock, request.id, tx.now);
+    if (clock) tellRun(tx, setClock(tx, lease, clock));
+  }
+}

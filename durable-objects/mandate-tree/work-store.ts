@@ -1,0 +1,62 @@
+import { eq, sql } from "drizzle-orm";
+import { unwrap } from "../../core/contract/errors/index.ts";
+import { deadlinesOf, type LeaseReport } from "../../core/mandates/work-clock.ts";
+import { objectIn } from "../kernel/env.ts";
+import { prepared } from "../kernel/prepared.ts";
+import type { Delivery, Reader, Tx } from "../kernel/transaction.ts";
+import { findMandate } from "./mandate-store.ts";
+import { workLeases } from "./tables.ts";
+
+export type LeaseRow = typeof workLeases.$inferSelect;
+
+/** `revoked` says that the run's own mandate was, and how. */
+export interface RunNews {
+  runId: string;
+  lease?: LeaseReport;
+  revoked?: string;
+}
+
+const selectLease = prepared((db) =>
+  db
+    .select()
+    .from(workLeases)
+    .where(eq(workLeases.uid, sql.placeholder("uid")))
+    .prepare(),
+);
+
+export function findLease({ db }: Reader, uid: string): LeaseRow | undefined {
+  return selectLease(db).get({ uid });
+}
+
+export function saveLease({ db }: Tx, lease: LeaseRow): LeaseRow {
+  const row = { ...lease, version: lease.version + 1 };
+  db.insert(workLeases).values(row).onConflictDoUpdate({ target: workLeases.uid, set: row }).run();
+  return row;
+}
+
+export function reportOf(reader: Reader, { uid, item, version, clock, end }: LeaseRow): LeaseReport {
+  const timesOutAt = clock ? deadlinesOf(clock).timesOutAt : reader.now;
+  if (end) return { item, version, expiresAt: end.reportAt, timesOutAt, pendingDecision: null, end };
+  // The mandate's own expiry, since an ancestor may have cut it short.
+  const expiresAt = Date.parse(findMandate(reader, uid)?.expiresAt ?? "");
+  return { item, version, expiresAt, timesOutAt, pendingDecision: clock?.wait?.requests[0]?.id ?? null };
+}
+
+export const tellRuns: Delivery<RunNews> = {
+  kind: "run_news",
+  async deliver(env, workspace, payloads) {
+    const pushes = [...Map.groupBy(payloads, ({ runId }) => runId)].map(async ([runId, news]) => {
+      const leases = news.flatMap(({ lease }) => lease ?? []);
+      const revoked = news.find((it) => it.revoked)?.revoked;
+      const result = await objectIn(env.HARNESS_RUN, workspace, runId).hearFromTree(leases, revoked);
+      // A run is noted here before it starts, and its start may have been refused.
+      if (result.ok || result.code !== "run.not_found") unwrap(result);
+    });
+    await Promise.allSettled(pushes);
+    await Promise.all(pushes);
+  },
+};
+
+export function tellRun(tx: Tx, lease: LeaseRow): void {
+  tx.send(tellRuns, { runId: lease.runId, lease: reportOf(tx, lease) });
+}
