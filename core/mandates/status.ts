@@ -18,7 +18,9 @@ function about({ id, mandateUid }: StoredMandate): Record<string, unknown> {
 }
 
 export function closedError(mandate: StoredMandate): SwitchboardError {
-  const ended = mandate.work ? "closed when its work item's lease ended" : `handed off as ${mandate.handoffState}`;
+  const ended = mandate.work
+    ? "closed when its work item's lease ended"
+    : `handed off as ${mandate.handoffState}`;
   const how = mandate.revokedAt ? "revoked" : ended;
   const message = `The mandate ${mandate.id} was ${how}. Stop, and report what you did and what is left.`;
   return new SwitchboardError("mandate_closed", message, { details: about(mandate) });

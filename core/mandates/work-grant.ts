@@ -30,7 +30,11 @@ export interface WorkGrant {
 }
 
 export function policyRequestOf({ allow = [], deny = [], gates = [] }: RoleAuthority): PolicyRequest {
-  return { allow, deny, gates: gates.map((gate) => (typeof gate === "string" ? { toolPattern: gate } : gate)) };
+  return {
+    allow,
+    deny,
+    gates: gates.map((gate) => (typeof gate === "string" ? { toolPattern: gate } : gate)),
+  };
 }
 
 /** A harness is written without knowing its mandate, so a gate that both have is no conflict. */
@@ -49,11 +53,16 @@ function findShortfall(parent: StoredMandate, authority: RoleAuthority): string 
     throw error;
   }
   const denies = parent.deniedTools.map(parsePattern);
-  const denied = authority.allow?.find((text) => denies.some((deny) => patternCovers(deny, parsePattern(text))));
+  const denied = authority.allow?.find((text) =>
+    denies.some((deny) => patternCovers(deny, parsePattern(text))),
+  );
   return denied && `The mandate denies ${denied}.`;
 }
 
-export function permitsBranch(mandate: { branch: string | null; childBranches?: string[] }, branch: string): boolean {
+export function permitsBranch(
+  mandate: { branch: string | null; childBranches?: string[] },
+  branch: string,
+): boolean {
   return branch === mandate.branch || (mandate.childBranches ?? []).some((glob) => matchesGlob(glob, branch));
 }
 
@@ -64,7 +73,8 @@ export function requireCoverage(parent: StoredMandate, roles: HarnessRole[], bra
     const shortfall = authority && findShortfall(parent, authority);
     return shortfall ? `Role ${key}: ${shortfall}` : [];
   });
-  if (!permitsBranch(parent, branch)) shortfalls.push(`It is for the branch ${parent.branch}, not ${branch}.`);
+  if (!permitsBranch(parent, branch))
+    shortfalls.push(`It is for the branch ${parent.branch}, not ${branch}.`);
   if (shortfalls.length === 0) return;
   const message = `The mandate ${parent.id} does not cover this run. ${shortfalls.join(" ")}`;
   throw new SwitchboardError("run.mandate_insufficient", message);
@@ -98,13 +108,21 @@ export function grantForWork(parent: StoredMandate, terms: WorkGrant, now: numbe
   };
   const granted = grant(draft, terms.startedBy, now);
   const expiresAt = isoTime(Math.min(terms.expiresAt, Date.parse(parent.expiresAt)));
-  return { ...granted, expiresAt, leaseEvents: granted.leaseEvents.map((event) => ({ ...event, expiresAt })) };
+  return {
+    ...granted,
+    expiresAt,
+    leaseEvents: granted.leaseEvents.map((event) => ({ ...event, expiresAt })),
+  };
 }
 
 /** For a renewal or a handoff, neither of which can be had apart from the work. */
 export function refuseIfWork({ id, work }: StoredMandate): void {
   if (!work) return;
-  throw new SwitchboardError("forbidden", `The mandate ${id} lasts as long as the lease on ${work.workItemId}.`, {
-    nextActions: ["Call work_heartbeat to keep it, or work_complete, work_fail or work_release to end it."],
-  });
+  throw new SwitchboardError(
+    "forbidden",
+    `The mandate ${id} lasts as long as the lease on ${work.workItemId}.`,
+    {
+      nextActions: ["Call work_heartbeat to keep it, or work_complete, work_fail or work_release to end it."],
+    },
+  );
 }

@@ -68,7 +68,10 @@ export class HarnessRun extends KernelObject {
 
   /** A mandate is minted only after its claim has committed. A retry with the same key finishes the job. */
   async work(call: Call, caller: Caller, item: number, command: WorkCommand): Answer<Receipt> {
-    const view = (run: Run): Receipt => ({ ...viewItem(run, run.store.items.get(item)), run_status: run.state.status });
+    const view = (run: Run): Receipt => ({
+      ...viewItem(run, run.store.items.get(item)),
+      run_status: run.state.status,
+    });
     const done = await this.#change(call, (run) => applyWorkCommand(run, item, caller, command), view);
     if (command.type !== "claim" || !done.ok || !done.value.mandate_id) return done;
 
@@ -115,11 +118,7 @@ export class HarnessRun extends KernelObject {
       (value) => ({ ok: true as const, value }),
       (error: unknown) => (error instanceof SwitchboardError ? error.toFailure() : Promise.reject(error)),
     );
-    return this.#change(
-      system,
-      (run) => reportFlowNodes(run, step, made),
-      nothing,
-    );
+    return this.#change(system, (run) => reportFlowNodes(run, step, made), nothing);
   }
 
   get(): Answer<RunDetail> {

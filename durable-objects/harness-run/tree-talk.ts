@@ -21,10 +21,12 @@ export class TreeTalk {
   }
 
   hear(reports: LeaseReport[]): void {
-    for (const { type, item } of this.pending?.questions ?? []) if (type === "extend") this.#extended.add(item);
+    for (const { type, item } of this.pending?.questions ?? [])
+      if (type === "extend") this.#extended.add(item);
     this.pending = undefined;
     for (const report of reports) {
-      if (report.version >= (this.reports.get(report.item)?.version ?? 0)) this.reports.set(report.item, report);
+      if (report.version >= (this.reports.get(report.item)?.version ?? 0))
+        this.reports.set(report.item, report);
     }
   }
 

@@ -46,7 +46,14 @@ import {
   findUidById,
 } from "./views.ts";
 import { isClaimant, refuseIntrudingToken } from "./work-holders.ts";
-import { answerRun, attachRun, closeReport, endRevokedWork, mandateOrLeaseExpiry, mintLease } from "./work-leases.ts";
+import {
+  answerRun,
+  attachRun,
+  closeReport,
+  endRevokedWork,
+  mandateOrLeaseExpiry,
+  mintLease,
+} from "./work-leases.ts";
 import { tellRuns } from "./work-store.ts";
 
 /** An admission as a repeat of its idempotency key sees it: whose it was, and the result if there is one yet. */

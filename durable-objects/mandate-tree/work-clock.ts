@@ -49,7 +49,8 @@ export function setClock(tx: Tx, lease: LeaseRow, clock: clocks.WorkClock): Leas
 /** A tool call is a sign of life. The run is not told: it asks when its copy of the lease runs out. */
 export function keepAlive(tx: Tx, lineage: StoredMandate[]): void {
   for (const lease of leasesOver(tx, lineage)) {
-    if (clocks.isWorthRenewing(lease.clock, tx.now)) setClock(tx, lease, clocks.showLife(lease.clock, tx.now));
+    if (clocks.isWorthRenewing(lease.clock, tx.now))
+      setClock(tx, lease, clocks.showLife(lease.clock, tx.now));
   }
 }
 

@@ -14,10 +14,17 @@ function workOver(reader: Reader, caller: Actor, from: StoredMandate | undefined
 }
 
 /** An ancestor can inspect and revoke a work item's mandate. Only the holder can act under it. */
-export function findIntrusion(reader: Reader, caller: Actor, mandate: StoredMandate): SwitchboardError | undefined {
+export function findIntrusion(
+  reader: Reader,
+  caller: Actor,
+  mandate: StoredMandate,
+): SwitchboardError | undefined {
   const work = workOver(reader, caller, mandate);
   if (!work || work.holder.id === caller.id) return undefined;
-  return new SwitchboardError("work.not_holder", `Only the holder of ${work.workItemId} may use its mandate.`);
+  return new SwitchboardError(
+    "work.not_holder",
+    `Only the holder of ${work.workItemId} may use its mandate.`,
+  );
 }
 
 /** A person, or a key with `grant`, could make the same mandate anyway. */

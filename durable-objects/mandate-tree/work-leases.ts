@@ -6,7 +6,12 @@ import type { HarnessRole } from "../../core/contract/records/harness-definition
 import { workMandateUid } from "../../core/contract/work-mandate.ts";
 import { isoTime } from "../../core/duration.ts";
 import { findLapse, type StoredMandate } from "../../core/mandates/status.ts";
-import { deadlinesOf, type LeaseQuestion, type LeaseReport, showLife } from "../../core/mandates/work-clock.ts";
+import {
+  deadlinesOf,
+  type LeaseQuestion,
+  type LeaseReport,
+  showLife,
+} from "../../core/mandates/work-clock.ts";
 import { grantForWork, requireCoverage, type WorkGrant } from "../../core/mandates/work-grant.ts";
 import type { Timer, Tx } from "../kernel/transaction.ts";
 import { close, revokeMandate } from "./lifecycle.ts";
@@ -35,7 +40,11 @@ export function attachRun(
   if (lapse) throw lapse;
   requireCoverage(mandate, run.roles, run.branch);
   tx.db.insert(mandateRuns).values({ mandateUid: uid, runId: run.runId }).onConflictDoNothing().run();
-  tx.record({ type: "mandate.run_attached", subject: uid, payload: { mandateId: mandate.id, runId: run.runId } });
+  tx.record({
+    type: "mandate.run_attached",
+    subject: uid,
+    payload: { mandateId: mandate.id, runId: run.runId },
+  });
   return mandate;
 }
 
@@ -73,7 +82,11 @@ function endLease(tx: Tx, lease: LeaseRow, end: End, completed = false): LeaseRo
   if (mandate?.handoffState === "open") {
     const by = tx.actor.name;
     const handoff = { handoffSummary: end.reason, handoffBy: by, handoffAt: isoTime(tx.now) };
-    close(tx, { ...mandate, handoffState: completed ? "completed" : "cancelled", ...handoff }, "mandate.work_ended");
+    close(
+      tx,
+      { ...mandate, handoffState: completed ? "completed" : "cancelled", ...handoff },
+      "mandate.work_ended",
+    );
     // Whoever's command ended the work need not reach this mandate: the run has authorised it.
     const below = { reason: "The work that it served has ended.", by };
     endRevokedWork(tx, revokeMandate({ ...tx, actor: systemActor }, lease.uid, below).revoked);
@@ -104,12 +117,18 @@ export function answerRun(tx: Tx, runId: string, question: LeaseQuestion): Lease
   const lease = findLease(tx, uid) ?? blankLease(uid, runId, question.item);
   if (lease.end) return reportOf(tx, lease);
   if (question.type === "close")
-    return reportOf(tx, endLease(tx, lease, { cause: "closed", reason: question.reason }, question.completed));
+    return reportOf(
+      tx,
+      endLease(tx, lease, { cause: "closed", reason: question.reason }, question.completed),
+    );
   if (!lease.clock) {
     const reason = "The claim was cut short before its mandate was made.";
     return reportOf(tx, endLease(tx, lease, { cause: "expired", reason }));
   }
-  return reportOf(tx, question.type === "extend" ? setClock(tx, lease, showLife(lease.clock, tx.now)) : lease);
+  return reportOf(
+    tx,
+    question.type === "extend" ? setClock(tx, lease, showLife(lease.clock, tx.now)) : lease,
+  );
 }
 
 function whyExpired(tx: Tx, { uid, clock }: LeaseRow): End {

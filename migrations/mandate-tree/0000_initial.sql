@@ -50,6 +50,12 @@ CREATE TABLE `local_calls` (
 	`mandate_uid` text NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE `mandate_runs` (
+	`mandate_uid` text NOT NULL,
+	`run_id` text NOT NULL,
+	PRIMARY KEY(`mandate_uid`, `run_id`)
+);
+--> statement-breakpoint
 CREATE TABLE `mandates` (
 	`position` integer PRIMARY KEY NOT NULL,
 	`uid` text NOT NULL,
@@ -101,4 +107,13 @@ CREATE TABLE `upstreams` (
 	`session` text,
 	`catalogue` text,
 	`health` text
+);
+--> statement-breakpoint
+CREATE TABLE `work_leases` (
+	`uid` text PRIMARY KEY NOT NULL,
+	`run_id` text NOT NULL,
+	`item` integer NOT NULL,
+	`version` integer NOT NULL,
+	`clock` text,
+	`end` text
 );

@@ -57,7 +57,9 @@ export async function listAvailableWork(context: Context, caller: Caller, query:
   const { run_id: runId, role_key: role, repo, agent_id: agentId, limit } = query;
   let from: Position = readCursor(position, query.cursor) ?? ["", "", 1];
   if (runId !== undefined) {
-    const found = unwrap(await runOf(context, runId).available(caller, { role, repo, agentId, from: from[2], limit }));
+    const found = unwrap(
+      await runOf(context, runId).available(caller, { role, repo, agentId, from: from[2], limit }),
+    );
     const next_cursor = found.next === null ? null : cursorAt(["", runId, found.next]);
     return { items: found.items, next_cursor, run_status: found.status };
   }
@@ -67,7 +69,12 @@ export async function listAvailableWork(context: Context, caller: Caller, query:
     const listed = await runsWithWork(context, caller, query, from);
     const answers = await Promise.all(
       listed.slice(0, runsAskedAtOnce).map(async (run) => {
-        const filter = { role, agentId, from: run.id === from[1] ? from[2] : 1, limit: limit - items.length + 1 };
+        const filter = {
+          role,
+          agentId,
+          from: run.id === from[1] ? from[2] : 1,
+          limit: limit - items.length + 1,
+        };
         return unwrap(await runOf(context, run.id).available(caller, filter)).items.map((item) => ({
           run,
           item,

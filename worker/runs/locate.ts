@@ -34,8 +34,14 @@ export async function askOwner<Value>(
   const parsed = parseId(id);
   if (parsed?.prefix !== idPrefixes[kind] || !/^[1-9]\d{0,8}$/.test(parsed.local ?? "")) throw missing();
   const { principal } = context;
-  if (principal.kind === "mandate" && workItemOf(principal.id) !== formatId(idPrefixes.item, parsed.object, parsed.local))
-    throw new SwitchboardError("work.not_holder", `This token is for the work item ${workItemOf(principal.id)} only.`);
+  if (
+    principal.kind === "mandate" &&
+    workItemOf(principal.id) !== formatId(idPrefixes.item, parsed.object, parsed.local)
+  )
+    throw new SwitchboardError(
+      "work.not_holder",
+      `This token is for the work item ${workItemOf(principal.id)} only.`,
+    );
   try {
     return await ask(runOf(context, formatId(idPrefixes.run, parsed.object)), Number(parsed.local));
   } catch (error) {

@@ -12,7 +12,8 @@ async function requireMayLend(context: Context, name: string): Promise<void> {
   if (mayCall(context.principal, operations.mandate_create.access)) return;
   await requireClaimant(context, name).catch((error: unknown) => {
     if (!(error instanceof SwitchboardError)) throw error;
-    const needs = "a key with the scope grant, a signed-in approver, or the holder of that mandate's work item";
+    const needs =
+      "a key with the scope grant, a signed-in approver, or the holder of that mandate's work item";
     throw new SwitchboardError("forbidden", `Starting a run on a mandate needs ${needs}.`);
   });
 }

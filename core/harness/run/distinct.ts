@@ -25,5 +25,8 @@ export function findOwnStep(run: Run, item: ItemRow, identity: string): string |
 export function requireDistinct(run: Run, item: ItemRow, identity: string): void {
   const node = findOwnStep(run, item, identity);
   if (node === undefined) return;
-  throw new SwitchboardError("work.not_distinct", `${identity} did "${node}", so it cannot be the ${item.role}.`);
+  throw new SwitchboardError(
+    "work.not_distinct",
+    `${identity} did "${node}", so it cannot be the ${item.role}.`,
+  );
 }

@@ -40,7 +40,13 @@ function whyUnavailable(item: ItemRow): string {
   return `is closed (${item.status})`;
 }
 
-export function claim(run: Run, seq: number, caller: Caller, agentId: string = caller.name, place: ClaimPlace = {}): void {
+export function claim(
+  run: Run,
+  seq: number,
+  caller: Caller,
+  agentId: string = caller.name,
+  place: ClaimPlace = {},
+): void {
   const item = findItem(run, seq);
   const identity = caller.kind === "agent" ? caller.name : agentId;
   requireRole(run, item, caller);
@@ -80,7 +86,8 @@ export function fail(run: Run, seq: number, caller: Caller, report: Report & { r
 /** Those who may cancel the whole run may also take one lease back from its holder. */
 export function release(run: Run, seq: number, caller: Caller, { reason, usage }: Report): void {
   const item = findItem(run, seq);
-  if (caller.kind === "agent" || caller.kind === "mandate" || isHolder(item, caller)) heldItem(run, seq, caller);
+  if (caller.kind === "agent" || caller.kind === "mandate" || isHolder(item, caller))
+    heldItem(run, seq, caller);
   else requireClaimed(run, item);
   charge(run, item, usage);
   abandonAttempt(run, item, "released", `Released by ${caller.name}${reason ? `: ${reason}` : "."}`);

@@ -9,7 +9,10 @@ import { resumeWork } from "./slots.ts";
 import { hasEnded, type Json, type RunState, type StepRow, undecided } from "./state.ts";
 import { emitStep } from "./steps.ts";
 
-export function requireRunInput({ definition, harness }: Pick<Plan, "definition" | "harness">, input: Json): void {
+export function requireRunInput(
+  { definition, harness }: Pick<Plan, "definition" | "harness">,
+  input: Json,
+): void {
   enforceLimit("step_output_bytes", jsonBytes(input), "The run's input");
   const problems = checkValue(definition.input_schema ?? true, input);
   if (problems.length === 0) return;

@@ -64,7 +64,8 @@ function finishStep(run: Run, step: StepRow): void {
   const vertex = vertexOf(run, step);
   const result = gather(run, step);
   try {
-    if (!worksAlone(vertex.node.type)) requireRunOutput(run, vertex, result.outcome, readOutput(run, result.output));
+    if (!worksAlone(vertex.node.type))
+      requireRunOutput(run, vertex, result.outcome, readOutput(run, result.output));
   } catch (error) {
     if (!(error instanceof SwitchboardError)) throw error;
     return failStep(run, step, error.code, error.message);

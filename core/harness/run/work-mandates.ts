@@ -30,7 +30,12 @@ export function grantOf(run: Run, seq: number, holder: Actor, place: ClaimPlace)
   return {
     item: seq,
     uid: item.mandate.uid,
-    work: { workItemId: idOf(run, "item", seq), runId: idOf(run, "run"), node: nodeOf(run, item).name, holder },
+    work: {
+      workItemId: idOf(run, "item", seq),
+      runId: idOf(run, "run"),
+      node: nodeOf(run, item).name,
+      holder,
+    },
     title: run.plan.title,
     role: item.role,
     authority: present(roleOf(run, item).authority, "a role's authority"),
@@ -67,7 +72,12 @@ export function acceptReport(run: Run, report: LeaseReport): void {
   } else {
     // The two objects' clocks may differ, and only the tree's ends a lease.
     const leaseExpiresAt = Math.max(report.expiresAt, run.now + 1);
-    run.store.items.put({ ...item, leaseExpiresAt, timesOutAt, mandate: { ...item.mandate, version, pendingDecision } });
+    run.store.items.put({
+      ...item,
+      leaseExpiresAt,
+      timesOutAt,
+      mandate: { ...item.mandate, version, pendingDecision },
+    });
     if (end || pendingDecision === item.mandate.pendingDecision) return;
     const decision_id = pendingDecision ?? item.mandate.pendingDecision;
     emitItem(run, item, pendingDecision ? "parked" : "resumed", { decision_id });

@@ -32,7 +32,12 @@ export function checkAuthority(report: Report, graph: Graph, { roles, nodes }: H
         report.problem("unknown_node", place, `${subject} the unknown node "${name}".`, fix);
       } else if (!staff.get(vertex)?.length) {
         const fix = "Name a node that agents work on.";
-        report.problem("distinct_from_no_agent", place, `${subject} ${quoted(vertex)}, which no agent does.`, fix);
+        report.problem(
+          "distinct_from_no_agent",
+          place,
+          `${subject} ${quoted(vertex)}, which no agent does.`,
+          fix,
+        );
       } else if (own.length > 0 && !earlier.has(vertex)) {
         const message = `${subject} ${quoted(vertex)}, which comes before none of its steps.`;
         report.problem("distinct_from_not_earlier", place, message, "Name an earlier node, or add an edge.");

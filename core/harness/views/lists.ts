@@ -63,7 +63,9 @@ export function listAvailable(run: Run, caller: Caller, filter: WorkFilter): Ava
   const { role, agentId, from, limit } = filter;
   const own = run.plan.place?.repo;
   const isElsewhere = own && filter.repo !== undefined && filter.repo !== own;
-  const found = (isElsewhere ? [] : claimableItems(run, caller, role, agentId)).filter((item) => item.seq >= from);
+  const found = (isElsewhere ? [] : claimableItems(run, caller, role, agentId)).filter(
+    (item) => item.seq >= from,
+  );
   const items = found.slice(0, limit).map((item) => viewItem(run, item));
   return { items, next: found[limit]?.seq ?? null, status: run.state.status };
 }

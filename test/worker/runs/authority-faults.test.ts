@@ -82,16 +82,27 @@ test("a claim and a completion that were cut short are finished by their retries
 const which = fc.nat(5);
 const move = fc.oneof(
   { weight: 5, arbitrary: fc.record({ type: fc.constant("claim"), which }) },
-  { weight: 4, arbitrary: fc.record({ type: fc.constantFrom("work_complete", "work_fail", "work_release"), which }) },
-  { weight: 4, arbitrary: fc.record({ type: fc.constantFrom("work_heartbeat", "delegate", "ask", "revoke"), which }) },
+  {
+    weight: 4,
+    arbitrary: fc.record({ type: fc.constantFrom("work_complete", "work_fail", "work_release"), which }),
+  },
+  {
+    weight: 4,
+    arbitrary: fc.record({ type: fc.constantFrom("work_heartbeat", "delegate", "ask", "revoke"), which }),
+  },
   { weight: 3, arbitrary: fc.record({ type: fc.constant("wait"), ms: fc.constantFrom(20e3, 130e3, 700e3) }) },
-  { weight: 2, arbitrary: fc.record({ type: fc.constant("cut"), crossing: fc.nat(2), arrives: fc.boolean() }) },
+  {
+    weight: 2,
+    arbitrary: fc.record({ type: fc.constant("cut"), crossing: fc.nat(2), arrives: fc.boolean() }),
+  },
   { weight: 3, arbitrary: fc.record({ type: fc.constantFrom("mend", "crash", "cancel") }) },
 );
 
 test("no tool call is admitted for work that nobody holds, and no work stays held without authority", async () => {
   const config = { role_key: "maker", items: "$input.parts", lease_seconds: 120 };
-  const place = await governedWork(makerAndChecker({ type: "parallel_group", config, retry_policy: { max_attempts: 2 } }));
+  const place = await governedWork(
+    makerAndChecker({ type: "parallel_group", config, retry_policy: { max_attempts: 2 } }),
+  );
   const { owner, ann, bob, get, holder } = place;
   const seen = { admitted: 0, refused: 0, endings: new Set<string>() };
   let plays = 0;
@@ -100,7 +111,10 @@ test("no tool call is admitted for work that nobody holds, and no work stays hel
     const root = await place.grant({ task: `play ${++plays}`, lease: "3d" });
     const budget = { max_run_duration_seconds: 1200 };
     const run_id = await place.start({ mandate_id: root.uid, input: { parts: [1, 2, 3] }, budget });
-    const objects = () => [objectIn(env.MANDATE_TREE, place.name, root.uid), objectIn(env.HARNESS_RUN, place.name, run_id)];
+    const objects = () => [
+      objectIn(env.MANDATE_TREE, place.name, root.uid),
+      objectIn(env.HARNESS_RUN, place.name, run_id),
+    ];
     const tokens = new Map<string, Awaited<ReturnType<typeof holder>> & { work_item_id: string }>();
 
     async function check() {
@@ -108,7 +122,8 @@ test("no tool call is admitted for work that nobody holds, and no work stays hel
       const { mandates } = await root.call("mandate_tree", {});
       for (const { mandateUid: uid, work, parentMandateUid, handoffState } of mandates.slice(1)) {
         const work_item_id = work?.workItemId ?? tokens.get(parentMandateUid!)!.work_item_id;
-        if (!tokens.has(uid) && handoffState === "open") tokens.set(uid, { ...(await holder(uid)), work_item_id });
+        if (!tokens.has(uid) && handoffState === "open")
+          tokens.set(uid, { ...(await holder(uid)), work_item_id });
       }
       const { work_items } = await get(run_id);
       for (const token of tokens.values()) {
@@ -116,7 +131,7 @@ test("no tool call is admitted for work that nobody holds, and no work stays hel
         const admitted = await attempt(token.tool("read"));
         seen[admitted ? "admitted" : "refused"]++;
         seen.endings.add(status);
-        if (admitted) expect(status).toBe("claimed");
+        expect(admitted ? status : "claimed").toBe("claimed");
       }
     }
 
@@ -131,14 +146,17 @@ test("no tool call is admitted for work that nobody holds, and no work stays hel
       if (!("which" in next)) {
         if (next.type === "mend") return mend();
         if (next.type === "cancel") return owner.call("harness_cancel_run", { run_id });
-        const crashes = objects().map((stub) => runInDurableObject(stub as unknown as DurableObjectStub, (_, state) => state.abort()));
+        const crashes = objects().map((stub) =>
+          runInDurableObject(stub as unknown as DurableObjectStub, (_, state) => state.abort()),
+        );
         return Promise.allSettled(crashes);
       }
       const token = [...tokens.values()].at(-1 - (next.which % Math.min(tokens.size, 2)));
       if (!token) return undefined;
       if (next.type === "ask") return token.tool("write", next);
       if (next.type === "revoke") return owner.call("mandate_revoke", { mandate_id: token.uid });
-      if (next.type === "delegate") return token.call("mandate_delegate", { task: `sub ${plays} ${tokens.size}`, lease: "1m" });
+      if (next.type === "delegate")
+        return token.call("mandate_delegate", { task: `sub ${plays} ${tokens.size}`, lease: "1m" });
       return token.call(next.type, { work_item_id: token.work_item_id });
     }
 
@@ -156,7 +174,10 @@ test("no tool call is admitted for work that nobody holds, and no work stays hel
     expect((await get(run_id)).work_items.filter(({ status }) => status === "claimed")).toEqual([]);
   };
 
-  await fc.assert(fc.asyncProperty(fc.array(move, { minLength: 8, maxLength: 14 }), play), { numRuns: 25, endOnFailure: true });
+  await fc.assert(fc.asyncProperty(fc.array(move, { minLength: 8, maxLength: 14 }), play), {
+    numRuns: 25,
+    endOnFailure: true,
+  });
   expect(Math.min(seen.admitted, seen.refused)).toBeGreaterThan(20);
   expect(seen.endings.size).toBeGreaterThan(3);
 }, 180_000);

@@ -1,0 +1,254 @@
+import { describe, expect, test } from "vitest";
+import { publishHarness } from "../../support/publish-harness.ts";
+import { advanceClock } from "../support/clock.ts";
+import { codeOf, minutes, repo } from "../support/mandates.ts";
+import { clientFor, failureOf } from "../support/workspace.ts";
+import { governedWork, hours, makerAndChecker, seconds } from "./authority-setup.ts";
+import { nextItem } from "./setup.ts";
+
+describe("starting a run", () => {
+  test("needs a mandate that covers every role, and names each shortfall", async () => {
+    const { start, grant, owner } = await governedWork();
+    expect(await codeOf(start({ mandate_id: undefined }))).toBe("run.mandate_required");
+    const narrow = await grant({ task: "narrow", allow: ["db_list"] });
+    expect((await failureOf(start({ mandate_id: narrow.uid }))).message).toMatch(
+      /maker: db_read.*checker: db_read/,
+    );
+    const denying = await grant({ task: "denying", deny: ["db_w*"] });
+    expect((await failureOf(start({ mandate_id: denying.uid }))).message).toMatch(/denies db_write/);
+    expect(await codeOf(start({ branch: "other" }))).toBe("run.mandate_insufficient");
+    expect((await owner.call("harness_list_runs", {})).items).toEqual([]);
+
+    await grant({ task: "gated", gates: [{ toolPattern: "db_write" }] });
+    await expect(start({ mandate_id: "gated" })).resolves.toMatch(/^r\./);
+  });
+
+  test("takes only a mandate that the caller holds or may grant", async () => {
+    const { start, root, key, agent, take } = await governedWork();
+    const input = { harness_id: "demo", mandate_id: root.uid };
+    const lead = await agent("lead", ["start"]);
+    expect(await codeOf((await key("harness")).call("harness_start_run", input))).toBe("forbidden");
+    expect(await codeOf(lead.call("harness_start_run", input))).toBe("forbidden");
+
+    const outer = await take(lead, await start());
+    const inner = await lead.call("harness_start_run", { ...input, mandate_id: outer.uid });
+    const nested = await take(await agent("helper"), inner.run_id);
+    await nested.tool("read");
+    await lead.call("work_complete", outer.item);
+    expect(await codeOf(nested.tool("read"))).toBe("mandate_closed");
+    expect((await lead.call("harness_get_run", { run_id: inner.run_id })).error?.code).toBe(
+      "run.authority_lost",
+    );
+  });
+
+  test("lets an agent lower the version's budget, and only a key or a person raise it", async () => {
+    const { owner, agent } = await governedWork();
+    const roles = [{ key: "maker" }, { key: "checker" }];
+    await publishHarness(owner, "plain", {
+      ...makerAndChecker(),
+      roles,
+      default_budget: { max_tokens: 100 },
+    });
+    const lead = await agent("lead", ["start"]);
+    const asking = (max_tokens: number) => ({ harness_id: "plain", budget: { max_tokens, max_cost_usd: 5 } });
+    expect(await codeOf(lead.call("harness_start_run", asking(101)))).toBe("budget.too_high");
+    await lead.call("harness_start_run", asking(100));
+    await owner.call("harness_start_run", asking(101));
+  });
+});
+
+describe("a claim", () => {
+  test("grants the role's tools until the step is done, and the checker is not the maker", async () => {
+    const { start, take, ann, bob, get, owner } = await governedWork();
+    const run = await start({ commit: "abc1234" });
+    const maker = await take(ann, run);
+    expect(maker.receipt).toMatchObject({ repo, branch: "main", commit: "abc1234", has_authority: true });
+    await maker.tool("read");
+    expect(await codeOf(maker.tool("drop"))).toBe("denied");
+    const { mandate } = await ann.call("mandate_get", { mandate_id: maker.uid });
+    expect(mandate).toMatchObject({
+      expiresAt: maker.receipt.lease_expires_at,
+      work: { runId: run, node: "make" },
+    });
+
+    await maker.call("work_complete", maker.item);
+    expect(await codeOf(maker.tool("read"))).toBe("mandate_closed");
+    expect((await owner.call("mandate_get", { mandate_id: maker.uid })).mandate.handoffState).toBe(
+      "completed",
+    );
+
+    expect((await ann.call("work_list_available", {})).items).toEqual([]);
+    expect((await owner.call("work_list_available", { agent_id: "Ann" })).items).toEqual([]);
+    expect(await codeOf(ann.call("work_claim", await nextItem(bob, run)))).toBe("work.not_distinct");
+    const checker = await take(bob, run);
+    expect(await codeOf(checker.tool("write"))).toBe("denied");
+    await bob.call("work_complete", checker.item);
+    expect((await get(run)).status).toBe("completed");
+  });
+
+  test("binds any checkout of the repo, but only a branch that was granted or is the item's own", async () => {
+    const { start, ann } = await governedWork();
+    const item = await nextItem(ann, await start());
+    expect((await ann.call("work_list_available", { repo: "elsewhere" })).items).toEqual([]);
+    expect((await ann.call("work_list_available", { repo })).items).toHaveLength(1);
+    expect(await codeOf(ann.call("work_claim", { ...item, repo: "elsewhere" }))).toBe("work.wrong_place");
+    expect(await codeOf(ann.call("work_claim", { ...item, branch: "release" }))).toBe("work.wrong_place");
+    const branch = `switchboard/${item.work_item_id}`;
+    const { mandate_id } = await ann.call("work_claim", {
+      ...item,
+      checkout: "box:/w",
+      worktree_path: "/w",
+      branch,
+    });
+    const { mandate } = await ann.call("mandate_get", { mandate_id: mandate_id! });
+    expect(mandate).toMatchObject({ checkout: "box:/w", worktreePath: "/w", branch });
+  });
+
+  test("gives its mandate to the holder alone, and its token reaches no other work", async () => {
+    const { start, take, ann, bob, root, key } = await governedWork();
+    const [mine, other] = [await take(ann, await start()), await take(bob, await start())];
+    const mandate_id = mine.uid;
+    const call = { mandate_id, name: "db_read" };
+    for (const stranger of [bob, await key("harness")]) {
+      expect(await codeOf(stranger.call("mandate_call", call))).toBe("forbidden");
+      expect(await codeOf(stranger.call("mandate_token", { mandate_id }))).toBe("forbidden");
+    }
+    expect(await codeOf(ann.call("mandate_token", { mandate_id: root.uid }))).toBe("forbidden");
+    expect(await codeOf(root.call("mandate_call", call))).toBe("work.not_holder");
+    expect(await codeOf(root.call("mandate_token", { mandate_id }))).toBe("work.not_holder");
+    expect(
+      await codeOf(root.call("mandate_delegate", { parent_id: mandate_id, task: "x", lease: "1m" })),
+    ).toBe("work.not_holder");
+    expect(await codeOf(root.call("work_complete", mine.item))).toBe("forbidden");
+
+    const token = clientFor((await ann.call("mandate_token", { mandate_id })).token);
+    expect((await token.call("work_get_context", mine.item)).node).toBe("make");
+    expect(await codeOf(token.call("work_release", other.item))).toBe("work.not_holder");
+    expect(await codeOf(token.call("work_list_available", {}))).toBe("forbidden");
+    expect(await codeOf(token.call("mandate_handoff", { state: "completed" }))).toBe("forbidden");
+    expect(await codeOf(root.call("mandate_renew", { mandate_id, lease: "1h" }))).toBe("forbidden");
+  });
+
+  test("is refused once the run's mandate has expired, and a renewal and a retry go on", async () => {
+    const { start, grant, ann, get, owner, take } = await governedWork();
+    const short = await grant({ task: "short", lease: "5m" });
+    const run = await start({ mandate_id: short.uid });
+    advanceClock(6 * minutes);
+    expect(await codeOf(ann.call("work_claim", await nextItem(ann, run)))).toBe("run.authority_lost");
+    expect((await get(run)).error?.message).toMatch(/short has expired/);
+    await owner.call("mandate_renew", { mandate_id: short.uid, lease: "1h" });
+    await owner.call("harness_retry_step", { run_id: run });
+    await (await take(ann, run)).tool("read");
+  });
+});
+
+describe("the lease", () => {
+  test("lives on steady tool calls with no heartbeat, up to the step's time-out", async () => {
+    const { start, take, ann, get } = await governedWork();
+    const run = await start();
+    const maker = await take(ann, run);
+    for (let elapsed = 40; elapsed < 580; elapsed += 40) {
+      advanceClock(40 * seconds);
+      await maker.tool("read");
+      expect((await get(run)).work_items[0]!.status).toBe("claimed");
+    }
+    advanceClock(41 * seconds);
+    expect(await codeOf(maker.tool("read"))).toBe("mandate_closed");
+    expect((await get(run)).work_items.map(({ status }) => status)).toEqual(["timed_out", "available"]);
+  });
+
+  test("lives on heartbeats, and passes to another agent when they stop", async () => {
+    const { start, take, ann, bob } = await governedWork();
+    const run = await start();
+    const first = await take(ann, run);
+    for (const holder of [ann, first]) {
+      advanceClock(40 * seconds);
+      const { lease_expires_at } = await holder.call("work_heartbeat", first.item);
+      expect((await first.call("mandate_get", {})).mandate.expiresAt).toBe(lease_expires_at);
+    }
+    advanceClock(61 * seconds);
+    const second = await take(bob, run);
+    expect(await codeOf(ann.call("work_complete", first.item))).toBe("work.lease_lost");
+    expect(await codeOf(first.tool("read"))).toBe("mandate_closed");
+    await second.tool("read");
+  });
+
+  test("waits eight hours for a person, at no cost to the time-out or the run's duration", async () => {
+    const { start, take, ann, get, approve } = await governedWork();
+    const run = await start({ budget: { max_run_duration_seconds: 900 } });
+    const maker = await take(ann, run);
+    const request = await maker.ask("write");
+    advanceClock(8 * hours);
+    expect(await get(run)).toMatchObject({
+      status: "waiting_for_user",
+      waiting_for: [{ kind: "person", decision_id: request.id, holder: "ann" }],
+    });
+    await approve(request.id);
+    advanceClock(100 * seconds);
+    expect((await ann.call("mandate_wait", { request_id: request.id })).status).toBe("approved");
+    await maker.tool("write");
+    await ann.call("work_complete", maker.item);
+    const { status, usage } = await get(run);
+    expect([status, usage.duration_seconds < 200]).toEqual(["running", true]);
+  });
+
+  test("ends when nobody answers, and asking again and again buys a day at most", async () => {
+    const { start, take, ann, get } = await governedWork();
+    const [unanswered, insistent] = [await start(), await start()];
+    await (await take(ann, unanswered)).ask("write");
+    const maker = await take(ann, insistent);
+    await maker.ask("write", { n: 1 });
+    advanceClock(20 * hours);
+    await maker.ask("write", { n: 2 });
+    advanceClock(5 * hours);
+    expect(await codeOf(maker.tool("read"))).toBe("mandate_closed");
+    for (const run of [unanswered, insistent])
+      expect((await get(run)).work_items.map(({ status }) => status)).toEqual(["expired", "available"]);
+  });
+
+  test.each(["work_fail", "work_release", "harness_cancel_run"] as const)(
+    "ends with %s, and takes descendants and requests with it",
+    async (ending) => {
+      const { start, take, ann, holder, owner } = await governedWork(
+        makerAndChecker({ config: { role_key: "maker" } }),
+      );
+      const run_id = await start();
+      const maker = await take(ann, run_id);
+      const made = await ann.call("mandate_delegate", { parent_id: maker.uid, task: "sub", lease: "5m" });
+      const child = await holder(made.mandate_id);
+      const request = await child.ask("write");
+      await (ending === "harness_cancel_run" ? owner.call(ending, { run_id }) : ann.call(ending, maker.item));
+      expect([await codeOf(maker.tool("read")), await codeOf(child.tool("read"))]).toEqual([
+        "mandate_closed",
+        "mandate_closed",
+      ]);
+      expect((await owner.call("approval_get", { request_id: request.id })).status).toBe("stale");
+    },
+  );
+
+  test("ends with the run's time, which no command announces", async () => {
+    const { start, take, ann, get } = await governedWork();
+    const run = await start({ budget: { max_run_duration_seconds: 30 } });
+    const maker = await take(ann, run);
+    advanceClock(31 * seconds);
+    expect((await get(run)).error?.code).toBe("budget.exceeded");
+    expect(await codeOf(maker.tool("read"))).toBe("mandate_closed");
+  });
+
+  test("fails its step when its mandate is revoked, and its run when the run's is", async () => {
+    const { start, take, ann, get, owner, root } = await governedWork();
+    const [run, idle] = [await start(), await start()];
+    const maker = await take(ann, run);
+    await owner.call("mandate_revoke", { mandate_id: maker.uid, reason: "Wrong table." });
+    expect((await get(run)).error).toMatchObject({
+      code: "run.authority_lost",
+      message: expect.stringMatching(/Wrong table/),
+    });
+    expect(await codeOf(ann.call("work_complete", maker.item))).toBe("work.lease_lost");
+
+    await owner.call("harness_retry_step", { run_id: run });
+    await take(ann, run);
+    await owner.call("mandate_revoke", { mandate_id: root.uid });
+    expect([(await get(run)).status, (await get(idle)).status]).toEqual(["failed", "failed"]);
+  });
+});
