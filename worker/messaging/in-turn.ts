@@ -4,56 +4,55 @@ import type { Context } from "../context.ts";
 const atOnce = 16;
 /** A send that takes this long loses its place, as the runtime may have ended its request. */
 const stalledMs = 10_000;
+/** A waiting send looks again after this long for each one that is ahead of it. */
+const pausePerSendMs = 2;
+const longestPauseMs = 2000;
 
 interface Queue {
-  /** Each send under way, by its `start`, with when it began. */
-  running: Map<() => void, number>;
-  waiting: Set<() => void>;
+  running: Set<{ since: number }>;
+  /** How many have come, and how many of those have stopped waiting. */
+  arrived: number;
+  passed: number;
 }
 
 const queues = new Map<string, Queue>();
 
-function advance({ running, waiting }: Queue): void {
-  for (const [start, since] of running) if (Date.now() - since >= stalledMs) running.delete(start);
-  for (const start of waiting) {
-    if (running.size >= atOnce) return;
-    waiting.delete(start);
-    running.set(start, Date.now());
-    start();
-  }
+function hasRoom({ running }: Queue): boolean {
+  for (const send of running) if (Date.now() - send.since >= stalledMs) running.delete(send);
+  return running.size < atOnce;
 }
 
 /**
  * Bounds the sends that this isolate has under way for a workspace. Without it, a burst queues at the objects
  * for longer than a snapshot lives, and is refused and retried without end. Here it queues before taking one.
  *
- * A request waits only on a promise of its own, and leaves the queue before it ends: the runtime drops what
- * is resolved for a request that has gone.
+ * Requests share only counts, and each waits on its own timer. A promise that another request settles may be
+ * resumed in that one's context, or after its own has ended.
  */
 export async function inTurn<Value>(
-  context: Pick<Context, "workspace" | "signal" | "waitUntil">,
+  { workspace, signal }: Pick<Context, "workspace" | "signal">,
   work: () => Promise<Value>,
 ): Promise<Value> {
-  const { workspace, signal } = context;
-  const queue: Queue = queues.get(workspace) ?? { running: new Map(), waiting: new Set() };
+  const queue: Queue = queues.get(workspace) ?? { running: new Set(), arrived: 0, passed: 0 };
   queues.set(workspace, queue);
-  const { promise: turn, resolve: start, reject } = Promise.withResolvers<void>();
-  const giveUp = (): void => reject(new SwitchboardError("call_cancelled"));
-  // The timer also tells the runtime that this request, which waits for another, has not hung.
-  const timer = setInterval(() => advance(queue), stalledMs);
-  signal.addEventListener("abort", giveUp);
-  queue.waiting.add(start);
-  advance(queue);
-
-  const done = turn.then(work).finally(() => {
-    clearInterval(timer);
-    signal.removeEventListener("abort", giveUp);
-    queue.waiting.delete(start);
-    queue.running.delete(start);
-    advance(queue);
-    if (queue.running.size === 0 && queues.get(workspace) === queue) queues.delete(workspace);
-  });
-  // Frees its place even if the caller goes away.
-  context.waitUntil(done.catch(() => {}));
-  return done;
+  const ticket = queue.arrived++;
+  const send = { since: 0 };
+  try {
+    try {
+      // No send waits for a particular other one, which may be gone. Those that came first look most often.
+      while (!hasRoom(queue)) {
+        await scheduler.wait(Math.min(Math.max(ticket - queue.passed, 1) * pausePerSendMs, longestPauseMs));
+        if (signal.aborted) throw new SwitchboardError("call_cancelled");
+      }
+    } finally {
+      queue.passed++;
+    }
+    send.since = Date.now();
+    queue.running.add(send);
+    return await work();
+  } finally {
+    queue.running.delete(send);
+    const isIdle = queue.running.size === 0 && queue.passed === queue.arrived;
+    if (isIdle && queues.get(workspace) === queue) queues.delete(workspace);
+  }
 }

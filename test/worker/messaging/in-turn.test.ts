@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
 import { inTurn } from "../../../worker/messaging/in-turn.ts";
 
-test("sixteen sends run at once, the rest follow in order, and one whose caller left is never made", async () => {
+test("sixteen sends run at once, the rest follow, and one whose caller left is never made", async () => {
   const begun: number[] = [];
   const gate = Promise.withResolvers<void>();
   const callers = Array.from({ length: 20 }, () => new AbortController());
   const sends = callers.map(({ signal }, n) =>
-    inTurn({ workspace: "in-turn", signal, waitUntil() {} }, async () => {
+    inTurn({ workspace: "in-turn", signal }, async () => {
       begun.push(n);
       await gate.promise;
       if (n === 0) throw new Error("A failure frees its place too.");
@@ -17,5 +17,5 @@ test("sixteen sends run at once, the rest follow in order, and one whose caller 
   expect(begun).toHaveLength(16);
   gate.resolve();
   await Promise.allSettled(sends);
-  expect(begun).toEqual([...callers.keys()].filter((n) => n !== 17));
+  expect(begun.sort((a, b) => a - b)).toEqual([...callers.keys()].filter((n) => n !== 17));
 });
