@@ -2,7 +2,7 @@ import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Po
 import type { HarnessDefinition } from "../../core/contract/records/harness-definition.ts";
 import { edgeLabel } from "./edge-label.ts";
 
-export const nodeSize = { width: 156, height: 46 };
+export const nodeSize = { width: 150, height: 46 };
 
 export interface GraphLayout {
   width: number;
@@ -25,7 +25,7 @@ function pathThrough(points: Point[]): string {
 /** Top to bottom. Nodes go by their position, since a name could be `__proto__`. */
 export function layOutGraph({ nodes, edges }: Pick<HarnessDefinition, "nodes" | "edges">): GraphLayout {
   const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>({ multigraph: true });
-  const frame: GraphLabel = { nodesep: 16, edgesep: 14, ranksep: 34, marginx: 16, marginy: 20 };
+  const frame: GraphLabel = { nodesep: 14, edgesep: 14, ranksep: 34, marginx: 12, marginy: 20 };
   graph.setGraph(frame);
   const ids = new Map(nodes.map(({ name }, index) => [name, `n${index}`]));
   const boxes = nodes.map((): NodeLabel => ({ ...nodeSize }));

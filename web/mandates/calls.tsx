@@ -47,7 +47,7 @@ export function Calls({ mandate }: { mandate: Mandate }): ReactNode {
       end: true,
       cell: ({ durationMs }) => durationMs !== undefined && formatDuration(durationMs),
     },
-    { title: t.when, end: true, cell: (entry) => <RelativeTime at={entry.timestamp} /> },
+    { title: t.when, secondary: true, end: true, cell: (entry) => <RelativeTime at={entry.timestamp} /> },
   ];
   return (
     <div className="stack">

@@ -59,7 +59,7 @@ export const en = {
     pending: "Waiting for a person:",
     openChildren: (count: number): string =>
       `It can be handed off once ${count === 1 ? "its open child is" : `its ${count} open descendants are`} closed.`,
-    secretMissing: "Secret missing",
+    secretMissing: "No secret",
   },
   handoff: {
     title: "How it ended",

@@ -61,7 +61,7 @@ export const es: typeof en = {
     pending: "A la espera de una persona:",
     openChildren: (count) =>
       `Podrá entregarse cuando se ${count === 1 ? "cierre su hijo abierto" : `cierren sus ${count} descendientes abiertos`}.`,
-    secretMissing: "Falta un secreto",
+    secretMissing: "Sin secreto",
   },
   handoff: {
     title: "Cómo terminó",

@@ -11,7 +11,7 @@ export const en = {
     completed: "Completed",
     failed: "Failed",
     cancelled: "Cancelled",
-    pending: "Not reached",
+    pending: "Pending",
     skipped: "Skipped",
   },
   attemptStates: {

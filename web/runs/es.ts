@@ -13,7 +13,7 @@ export const es: typeof en = {
     completed: "Completada",
     failed: "Fallida",
     cancelled: "Cancelada",
-    pending: "Sin alcanzar",
+    pending: "Pendiente",
     skipped: "Omitido",
   },
   attemptStates: {

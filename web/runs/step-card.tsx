@@ -3,6 +3,7 @@ import { X } from "lucide-react";
 import { type ReactNode, useEffect, useRef } from "react";
 import type { Step } from "../../core/contract/records/run.ts";
 import type { Artifact, WorkItem } from "../../core/contract/records/work.ts";
+import { useLocale } from "../i18n/strings.ts";
 import { Badge, Notice } from "../ui/badge.tsx";
 import { Button } from "../ui/button.tsx";
 import { ExactText } from "../ui/markdown.tsx";
@@ -97,6 +98,7 @@ function ArtifactName({ artifact: { id, flow_node_id: node } }: { artifact: Arti
 
 function Attempt({ item }: { item: WorkItem }): ReactNode {
   const t = useStrings();
+  const locale = useLocale();
   const spans = attemptSpans(item, useNow()).map(
     ({ phase, from, to }) => `${t.timeline.phases[phase]} ${formatDuration(to - from)}`,
   );
@@ -106,7 +108,7 @@ function Attempt({ item }: { item: WorkItem }): ReactNode {
       <div className="row wrap">
         <AttemptName item={item} />
         <Badge tone={tones[item.status]}>{t.attemptStates[item.status]}</Badge>
-        <small>{[...spans, tokens && `${t.budget.tokens} ${tokens}`].filter(Boolean).join(" · ")}</small>
+        <small>{[...spans, tokens && `${t.budget.tokens} ${tokens.toLocaleString(locale)}`].filter(Boolean).join(" · ")}</small>
       </div>
       {item.reason && (
         <div className="muted">
