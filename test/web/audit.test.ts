@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import type { Page } from "playwright-core";
 import { expect } from "vitest";
-import { browserTest, checkScreen, useUi } from "./support/browser.ts";
+import { browserTest, checkScreen, eventually, useUi } from "./support/browser.ts";
 import { button, expectInert, hostileIn, row } from "./support/screens.ts";
 
 const ui = useUi();
@@ -29,7 +29,7 @@ async function download(page: Page, name: string) {
   return readFileSync(await file.path(), "utf8");
 }
 
-const rowCount = (page: Page) => expect.poll(() => page.locator("tbody tr").count(), { timeout: 45_000 });
+const rowCount = (page: Page) => eventually(() => page.locator("tbody tr").count());
 
 browserTest("the audit is filtered, paged, followed live and exported whole", async () => {
   const admin = ui.server.client();
@@ -43,7 +43,10 @@ browserTest("the audit is filtered, paged, followed live and exported whole", as
   await page.getByText(/Verified: \d+ events in 1 chain/).waitFor();
   const uid = await grant("Fix the flaky login test");
   await row(page, "mandate.created").waitFor();
+  await page.getByText("Newer events have not been checked.").waitFor();
   await checkScreen(page, "audit");
+  await button(page, "Verify again").click();
+  await page.getByText(/in 2 chains/).waitFor();
 
   await page.getByLabel("Type").fill("flow_node");
   await page.keyboard.press("Enter");

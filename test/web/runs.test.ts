@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { parse } from "yaml";
 import type { Client } from "../../core/contract/client.ts";
 import { publishHarness } from "../support/publish-harness.ts";
-import { browserTest, checkScreen, useUi } from "./support/browser.ts";
+import { browserTest, checkScreen, eventually, useUi } from "./support/browser.ts";
 import { button, expectInert, hostileIn, row, submitDialog } from "./support/screens.ts";
 
 const ui = useUi();
@@ -213,7 +213,7 @@ browserTest("a long run shows its latest steps, and all of them when asked", asy
   const { run_id } = await admin.call("harness_start_run", { harness_id: "spin" });
   const page = await ui.open(`/runs/${run_id}`);
   await button(page, "Show all 121 steps").click();
-  await expect.poll(() => page.locator(".waterfall-row").count(), { timeout: 45_000 }).toBe(121);
+  await eventually(() => page.locator(".waterfall-row").count()).toBe(121);
 });
 
 browserTest("hostile text in a harness, a run and a flow node stays text", async () => {
@@ -230,7 +230,13 @@ browserTest("hostile text in a harness, a run and a flow node stays text", async
         {
           name: "__proto__",
           type: "vote",
-          config: { role_key: "worker", deliberation_key: "council", seats: 1, question: hostileIn("question"), options: [option, "no"] },
+          config: {
+            role_key: "worker",
+            deliberation_key: "council",
+            seats: 1,
+            question: hostileIn("question"),
+            options: [option, "no"],
+          },
         },
         { name: "constructor", type: "end" },
       ],

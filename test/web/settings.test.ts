@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from "vitest";
 import { startUpstream } from "../fixtures/upstream.ts";
-import { browserTest, checkScreen, useUi } from "./support/browser.ts";
+import { browserTest, checkScreen, eventually, useUi } from "./support/browser.ts";
 import { button, expectInert, hostileIn, row, submitDialog } from "./support/screens.ts";
 
 const ui = useUi();
@@ -30,9 +30,9 @@ browserTest(
       expect((await settings()).loop_guard).toBe(stored);
     }
     await page.getByLabel("Grants made from inside an agent").selectOption("ask");
-    await expect.poll(settings, { timeout: 45_000 }).toMatchObject({ agent_grants: "ask" });
+    await eventually(settings).toMatchObject({ agent_grants: "ask" });
     await ui.owner.call("settings_set", { key: "approval_ttl", value: "3h" });
-    await expect.poll(() => page.getByLabel("Time to approve").inputValue(), { timeout: 45_000 }).toBe("3h");
+    await eventually(() => page.getByLabel("Time to approve").inputValue()).toBe("3h");
   },
 );
 
@@ -62,7 +62,7 @@ browserTest("the token of a new agent or key is shown once, and works until it i
   await button(page, "Revoke: backend").click();
   await submitDialog(page, "Revoke");
   await row(page, "backend").waitFor({ state: "detached" });
-  await expect(agent.call("whoami", {})).rejects.toMatchObject({ code: "unauthorized" });
+  await expect(agent.call("whoami", {})).rejects.toMatchObject({ code: "credential_revoked" });
 
   await page.getByRole("link", { name: "Keys" }).click();
   await button(page, "Create a key").click();
@@ -74,7 +74,7 @@ browserTest("the token of a new agent or key is shown once, and works until it i
   await button(page, "Revoke: ci").click();
   await submitDialog(page, "Revoke");
   await page.getByText("Revoked", { exact: true }).waitFor();
-  await expect(key.call("whoami", {})).rejects.toMatchObject({ code: "unauthorized" });
+  await expect(key.call("whoami", {})).rejects.toMatchObject({ code: "credential_revoked" });
 });
 
 browserTest("a failing profile leads to its missing secret, and is healthy once that is set", async () => {

@@ -31,6 +31,7 @@ export const en = {
     broken: (chains: number): string =>
       chains === 1 ? "A chain does not verify." : `${chains} chains do not verify.`,
     partial: "The other chains have not been checked.",
+    newer: "Newer events have not been checked.",
     checked: "Checked",
     again: "Verify again",
     all: "Verify all",

@@ -36,6 +36,7 @@ export const es: typeof en = {
         ? "Una cadena no supera la verificación."
         : `${chains} cadenas no superan la verificación.`,
     partial: "Las demás cadenas no se han comprobado.",
+    newer: "Los eventos posteriores no se han comprobado.",
     checked: "Comprobado",
     again: "Verificar de nuevo",
     all: "Verificar todo",

@@ -4,7 +4,7 @@ const tellingFields = [
   "toolName",
   "command",
   "title",
-  "task",
+  "mandateId",
   "node",
   "name",
   "key",

@@ -1,9 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import { ShieldAlert, ShieldCheck } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useEffect, useState } from "react";
 import type { ChainVerdict } from "../../core/contract/records/audit.ts";
 import { client } from "../api/client.ts";
+import { onFeed } from "../api/feed.ts";
 import { Notice } from "../ui/badge.tsx";
 import { Button } from "../ui/button.tsx";
 import { Problem } from "../ui/problem.tsx";
@@ -37,6 +38,11 @@ export function Verification({ chain }: { chain: string | undefined }): ReactNod
     meta: { ownUpdates: true },
     gcTime: 0,
   });
+  const [lastEventAt, setLastEventAt] = useState(0);
+  useEffect(
+    () => onFeed((events) => events.some((it) => !chain || it.chain === chain) && setLastEventAt(Date.now())),
+    [chain],
+  );
   if (error && !data) return <Problem error={error} />;
   const { verdicts = [], complete = true } = data ?? {};
   const broken = verdicts.filter((verdict) => !verdict.ok);
@@ -49,7 +55,8 @@ export function Verification({ chain }: { chain: string | undefined }): ReactNod
       <div className="row">
         {intact ? <ShieldCheck aria-hidden /> : <ShieldAlert aria-hidden />}
         <p role="status" className="grow">
-          {data ? verdict : t.running} {!complete && t.partial}
+          {data ? verdict : t.running} {!complete && t.partial}{" "}
+          {data && lastEventAt > dataUpdatedAt && t.newer}
         </p>
         {data && (
           <span className="wide-only">

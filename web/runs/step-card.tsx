@@ -108,7 +108,11 @@ function Attempt({ item }: { item: WorkItem }): ReactNode {
       <div className="row wrap">
         <AttemptName item={item} />
         <Badge tone={tones[item.status]}>{t.attemptStates[item.status]}</Badge>
-        <small>{[...spans, tokens && `${t.budget.tokens} ${tokens.toLocaleString(locale)}`].filter(Boolean).join(" · ")}</small>
+        <small>
+          {[...spans, tokens && `${t.budget.tokens} ${tokens.toLocaleString(locale)}`]
+            .filter(Boolean)
+            .join(" · ")}
+        </small>
       </div>
       {item.reason && (
         <div className="muted">

@@ -35,7 +35,12 @@ export function Profiles(): ReactNode {
         </>
       ),
     },
-    { title: all.status, cell: (profile) => <ProfileHealth key={profile.revision} profile={profile} /> },
+    {
+      title: all.status,
+      cell: (profile) => (
+        <ProfileHealth key={[profile.revision, ...profile.missing_secrets].join()} profile={profile} />
+      ),
+    },
     {
       title: all.actions,
       end: true,

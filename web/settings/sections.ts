@@ -1,5 +1,6 @@
 import type { ComponentType } from "react";
 import type { PersonRole } from "../../core/contract/principal.ts";
+import { SupervisionSettings } from "../setup/supervision-settings.tsx";
 import { Agents } from "./agents.tsx";
 import type { en } from "./en.ts";
 import { Keys } from "./keys.tsx";
@@ -17,6 +18,7 @@ export interface SettingsSection {
 }
 
 export const sections: SettingsSection[] = [
+  { name: "supervision", Content: SupervisionSettings },
   { name: "limits", Content: Limits },
   { name: "agents", Content: Agents },
   { name: "keys", Content: Keys, needs: "owner" },

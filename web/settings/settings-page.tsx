@@ -27,7 +27,13 @@ export function SettingsPage(): ReactNode {
         </nav>
         <Loaded query={person}>
           {() =>
-            section && allowed ? <section.Content /> : <Empty icon={SlidersHorizontal} title={t.unknown} />
+            section && allowed ? (
+              <div className="stack settings-content">
+                <section.Content />
+              </div>
+            ) : (
+              <Empty icon={SlidersHorizontal} title={t.unknown} />
+            )
           }
         </Loaded>
       </div>
