@@ -95,6 +95,8 @@ browserTest("a person grants a mandate, watches it work, renews it and revokes i
   await page.getByRole("link", { name: "Requests" }).click();
   const [request] = (await ui.owner.call("approval_list", { mandate_id: uid })).items;
   await ui.owner.call("decision_decide", { id: request!.id, verdict: "approve" });
+  await button(page, "Withdraw").waitFor();
+  await checkScreen(page, "mandate-requests");
   await button(page, "Withdraw").click();
   await page.getByText("Withdrawn").waitFor();
 

@@ -191,6 +191,7 @@ browserTest("a run starts from a flow node with JSON input, and its gate leads t
   await checkScreen(page, "flow-node");
   await page.locator(".crumb a").click();
   await row(page, "Address form").waitFor();
+  await checkScreen(page, "flow");
   await page.getByLabel("Search flow nodes").pressSequentially("an account");
   await row(page, "Address form").waitFor({ state: "detached" });
   await row(page, "Guest checkout").waitFor();

@@ -18,7 +18,7 @@ browserTest(
       await page.keyboard.press("Enter");
     }
     await enter("many");
-    await page.getByRole("alert").waitFor();
+    await page.getByRole("alert").getByText("Expected a whole number above 0, or off").waitFor();
     await checkScreen(page, "settings-limits");
     for (const [typed, stored] of [
       [" 40 ", 40],
@@ -125,6 +125,7 @@ browserTest("a failing profile leads to its missing secret, and is healthy once 
 browserTest("a viewer can use no control that changes anything", async () => {
   const page = await ui.open("/settings/sessions");
   await page.getByText("This browser").waitFor();
+  await checkScreen(page, "settings-sessions");
   const viewer = { ...(await ui.owner.call("whoami", {})), role: "viewer" };
   await page.route("**/whoami", (route) => route.fulfill({ json: viewer }));
   const controls = {
@@ -137,7 +138,7 @@ browserTest("a viewer can use no control that changes anything", async () => {
   for (const [path, name] of Object.entries(controls)) {
     await Promise.all([page.waitForResponse("**/whoami"), page.goto(path)]);
     await page.locator(".empty, .table").waitFor();
-    expect(await button(page, name).isDisabled(), name).toBe(true);
+    expect([name, await button(page, name).isDisabled()]).toEqual([name, true]);
   }
   expect(await page.getByRole("link", { name: "Keys" }).count()).toBe(0);
 });

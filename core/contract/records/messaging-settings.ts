@@ -3,7 +3,10 @@ import { z } from "zod";
 export const supervisionMode = z.enum(["manual", "auto", "llm"]);
 export type SupervisionMode = z.infer<typeof supervisionMode>;
 
-export const loopGuardLimit = z.union([z.int().min(1), z.literal("off")]);
+export const loopGuardLimit = z.union(
+  [z.int().min(1), z.literal("off")],
+  "Expected a whole number above 0, or off",
+);
 export type LoopGuardLimit = z.infer<typeof loopGuardLimit>;
 
 export const messagingSettings = {

@@ -8,7 +8,7 @@ export const settings = z.object({
   ...messagingSettings,
   ...reviewSettings,
   rate_limit: z
-    .union([z.int().min(1), z.literal("off")])
+    .union([z.int().min(1), z.literal("off")], "Expected a whole number above 0, or off")
     .default(limits.requests_per_second)
     .describe("Requests a second for one credential, or off."),
   approval_ttl: lease
