@@ -48,7 +48,7 @@ import {
   setMode,
 } from "./profile.ts";
 import { type ReadRequest, type Reading, read } from "./read.ts";
-import { type Draft, type SendTerms, type Sent, postAsPerson, sendAsAgent } from "./send.ts";
+import { type Draft, type SendTerms, type Sent, announce, postAsPerson, sendAsAgent } from "./send.ts";
 import { type StateVersion, listStateVersions, readState, writeState } from "./state-docs.ts";
 
 type Reply<Value> = Promise<Result<Value>>;
@@ -106,6 +106,10 @@ export class Channel extends KernelObject {
     return this.command(call, (tx) => postAsPerson(tx, draft));
   }
 
+  announce(call: Call, n: number, content: string, newcomer: string | undefined): Reply<void> {
+    return this.command(call, (tx) => announce(tx, n, content, newcomer));
+  }
+
   read(call: Call, request: ReadRequest): Reply<Reading> {
     return this.command(call, (tx) => read(tx, request));
   }
@@ -142,7 +146,7 @@ export class Channel extends KernelObject {
   startConversation(call: Call, address: Address, opening: Opening): Reply<Conversation> {
     return this.command(call, (tx) => {
       ensureChannel(tx, address);
-      join(tx, tx.actor.name);
+      if (tx.actor.kind === "agent") join(tx, tx.actor.name);
       return describeThread(tx, startThread(tx, opening));
     });
   }

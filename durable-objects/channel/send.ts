@@ -97,3 +97,16 @@ export function postAsPerson(tx: Tx, draft: Draft): Message {
     deliver(tx, store(tx, threadFor(tx, draft), draft.body, { agent: null, contracts: [] })),
   );
 }
+
+/** Switchboard's own word on a run's progress. It wakes nobody, and never brings a deleted channel back. */
+export function announce(tx: Tx, n: number, content: string, newcomer: string | undefined): void {
+  const thread = requireOpen(tx, requireThread(tx, n));
+  const body: MessageBody = { to: [], content, wake: false, from_kind: "system" };
+  deliver(tx, store(tx, thread, body, { agent: null, contracts: [] }));
+  try {
+    if (newcomer) join(tx, newcomer);
+  } catch (error) {
+    // A full channel still gets its news.
+    if (!(error instanceof SwitchboardError)) throw error;
+  }
+}

@@ -52,6 +52,7 @@ export interface MessageBody {
   data?: unknown;
   contract?: string;
   wake: boolean;
+  from_kind?: "system";
 }
 
 export const messages = sqliteTable(

@@ -4,7 +4,7 @@ import { formatId, parseId } from "../../core/contract/ids.ts";
 import type { OutputOf } from "../../core/contract/operations/index.ts";
 import type { Decision } from "../../core/contract/records/decision.ts";
 import type { RunDetail, RunProgress } from "../../core/contract/records/run.ts";
-import type { Deliberation, WorkContext } from "../../core/contract/records/work.ts";
+import type { Deliberation, WorkContext, WorkItem } from "../../core/contract/records/work.ts";
 import { type Caller, heldItem } from "../../core/harness/run/access.ts";
 import { flowNodesToMake, reportFlowNodes } from "../../core/harness/run/flow-node-steps.ts";
 import { decideGate } from "../../core/harness/run/gates.ts";
@@ -21,12 +21,14 @@ import { grantOf } from "../../core/harness/run/work-mandates.ts";
 import type { LeaseReport } from "../../core/mandates/work-clock.ts";
 import migrations from "../../migrations/harness-run/migrations.js";
 import { createFlowNodesForRun } from "../flow-nodes/create-for-run.ts";
+import { callAgents } from "../inbox/callouts.ts";
 import { d1 } from "../kernel/d1.ts";
 import { indexDecision } from "../kernel/decision-index.ts";
 import { type Env, objectIn, type Stub } from "../kernel/env.ts";
 import { KernelObject } from "../kernel/kernel-object.ts";
 import type { Call } from "../kernel/transaction.ts";
 import type { MandateTree } from "../mandate-tree/mandate-tree.ts";
+import { postNews } from "./news.ts";
 import { makeFlowNodes, passTime } from "./publish.ts";
 import { indexRun } from "./run-index.ts";
 import { StoredRun } from "./stored-run.ts";
@@ -46,7 +48,7 @@ export class HarnessRun extends KernelObject {
     const run = new StoredRun();
     super(state, env, {
       migrations,
-      deliveries: [indexRun, indexDecision, makeFlowNodes, passTime],
+      deliveries: [indexRun, indexDecision, makeFlowNodes, passTime, postNews, callAgents],
       timers: [run.timer],
     });
     this.#run = run;
@@ -143,6 +145,10 @@ export class HarnessRun extends KernelObject {
 
   context(caller: Caller, item: number): Answer<WorkContext> {
     return this.#read((run) => viewContext(run, heldItem(run, item, caller)));
+  }
+
+  held(caller: Caller, item: number): Answer<WorkItem> {
+    return this.#read((run) => viewItem(run, heldItem(run, item, caller)));
   }
 
   deliberation(caller: Caller, query: CouncilQuery): Answer<Deliberation> {

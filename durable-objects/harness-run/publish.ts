@@ -7,6 +7,8 @@ import { indexDecision } from "../kernel/decision-index.ts";
 import { objectIn } from "../kernel/env.ts";
 import { workTag } from "../feed/work-tag.ts";
 import type { Delivery, Tx } from "../kernel/transaction.ts";
+import { spreadNews } from "./news.ts";
+import { offersOf } from "./offers.ts";
 import { indexRun } from "./run-index.ts";
 
 /** The outbox holds the request until the step has its answer, so a crash only means asking again. */
@@ -39,6 +41,8 @@ export function publish(tx: Tx, run: Run, unhurried: boolean): void {
     tx.send(indexDecision, { decision: viewGate(run, gate), version });
   }
 
+  spreadNews(tx, run, version);
+
   const happened = (type: string): boolean => run.events.some((event) => event.type.startsWith(type));
   const newWork = happened("work.available");
   const awaited = newWork || happened("run.");
@@ -48,7 +52,8 @@ export function publish(tx: Tx, run: Run, unhurried: boolean): void {
     const available = run.store.items.open().filter((item) => item.status === "available");
     const roles = [...new Set(available.map((item) => item.role))];
     const entry = { summary: viewSummary(run), roles, version, started: happened("run.started"), newWork };
-    tx.send(indexRun, entry, awaited && !unhurried ? undefined : { later: true });
+    const offers = offersOf(run, available, version);
+    tx.send(indexRun, { ...entry, offers }, awaited && !unhurried ? undefined : { later: true });
   }
 
   if (!run.events.some(({ payload }) => payload.type === "create_flow_nodes")) return;

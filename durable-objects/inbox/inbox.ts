@@ -1,7 +1,7 @@
 import { systemActor } from "../../core/audit/chain.ts";
 import { type Result, SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { Agent } from "../../core/contract/records/messaging-agents.ts";
-import type { InboxEntry, ListenMessage } from "../../core/contract/records/messaging-inbox.ts";
+import type { InboxEntry, ListenMessage, Notice } from "../../core/contract/records/messaging-inbox.ts";
 import type { LoopGuardLimit } from "../../core/contract/records/messaging-settings.ts";
 import { isoTime } from "../../core/duration.ts";
 import type { Answer } from "../../core/messaging/decisions.ts";
@@ -10,6 +10,7 @@ import { indexDecision } from "../kernel/decision-index.ts";
 import type { Env } from "../kernel/env.ts";
 import { KernelObject } from "../kernel/kernel-object.ts";
 import type { Call } from "../kernel/transaction.ts";
+import { type Callout, acceptCallouts, listCallouts, takeCallouts } from "./callouts.ts";
 import { type Admission, type Release, admitSend, decideTrip, refundSend, resume } from "./loop-guard.ts";
 import { noteSeen, standingOf } from "./standing.ts";
 import {
@@ -38,6 +39,18 @@ export class Inbox extends KernelObject {
     return this.command(system, (tx) => acceptMarks(tx, updates));
   }
 
+  acceptCallouts(updates: Callout[]): Promise<Result<void>> {
+    return this.command(system, (tx) => acceptCallouts(tx, updates));
+  }
+
+  /** Finding none is `not_found`, so that it is not stored and the same key can look again. */
+  takeCallouts(call: Call): Promise<Result<Notice[]>> {
+    return this.command(call, (tx) => {
+      const taken = takeCallouts(tx);
+      return taken.length > 0 ? taken : new SwitchboardError("not_found");
+    });
+  }
+
   /** Notes that the agent is there, and returns its unread count. */
   checkIn(): Promise<Result<number>> {
     return this.command(system, (tx) => {
@@ -46,10 +59,10 @@ export class Inbox extends KernelObject {
     });
   }
 
-  list(after: string, limit: number): Promise<Result<{ entries: InboxEntry[]; unread: number }>> {
+  list(after: string, limit: number): Promise<Result<{ entries: InboxEntry[]; unread: number; notices: Notice[] }>> {
     return this.command(system, (tx) => {
       noteSeen(tx);
-      return { entries: listUnread(tx, after, limit), unread: countUnread(tx) };
+      return { entries: listUnread(tx, after, limit), unread: countUnread(tx), notices: listCallouts(tx) };
     });
   }
 

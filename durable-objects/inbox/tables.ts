@@ -53,10 +53,17 @@ export const notices = sqliteTable(
   "notices",
   {
     cursor: integer().primaryKey({ autoIncrement: true }),
-    /** What the notice belongs to: a conversation's id. */
+    /** What the notice belongs to: a conversation's id, or a callout's source. */
     source: text().notNull(),
     version: integer().notNull(),
     notice: text({ mode: "json" }).$type<Omit<Notice, "cursor">>().notNull(),
   },
   (table) => [uniqueIndex("notices_once").on(table.source, table.version)],
 );
+
+/** The latest word from each source outside the channels: one role of a run, or a decision. */
+export const callouts = sqliteTable("callouts", {
+  source: text().primaryKey(),
+  version: integer().notNull(),
+  noticeId: text(),
+});

@@ -53,7 +53,7 @@ function check(tx: Tx, mandate: StoredMandate, admission: Admission): Outcome {
   if (found.stop !== "refused" || found.by !== "lease") keepAlive(tx, lineage);
   if (found.stop === "refused") return { error: found.error };
   if (found.stop === "cap")
-    return { error: refuseAtCap(tx, found.owner, found.reached, admission.approvalTtlMs) };
+    return { error: refuseAtCap(tx, found.owner, found.reached, admission.approvalTtlMs, lineage) };
   if (found.stop === "pin") {
     const decision = found.pin && askToAccept(tx, lineage[0] ?? mandate, found.pin);
     return { error: withheldError(admission.entry.toolName, !found.pin?.accepted, decision) };

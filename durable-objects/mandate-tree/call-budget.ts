@@ -5,6 +5,7 @@ import type { StoredMandate } from "../../core/mandates/status.ts";
 import type { Reader, Tx } from "../kernel/transaction.ts";
 import { addRequest } from "./approvals.ts";
 import { findLastAsked } from "./request-store.ts";
+import { parkFor } from "./work-clock.ts";
 
 /** The pending request for more calls, or its denial, which stands: a loop must not wear a person down. */
 export function findBudgetRequest(
@@ -22,6 +23,7 @@ export function refuseAtCap(
   owner: StoredMandate,
   reached: ReachedCap,
   ttlMs: number,
+  caller: StoredMandate[],
 ): SwitchboardError {
   if (reached.cap === "rate_cap") return capError(reached);
   const until = Math.min(tx.now + ttlMs, Date.parse(owner.expiresAt));
@@ -29,6 +31,7 @@ export function refuseAtCap(
     const request =
       findBudgetRequest(tx, owner, reached) ??
       addRequest(tx, owner, askMoreCalls(owner, reached.usage), until);
+    if (request.status === "pending") parkFor(tx, caller, request);
     return capError(reached, viewRequest(request, tx.now));
   } catch (error) {
     if (hasCode(error, "limit_exceeded")) return capError(reached);

@@ -13,6 +13,7 @@ import { closedError, type StoredMandate } from "../../core/mandates/status.ts";
 import type { LeaseQuestion, LeaseReport } from "../../core/mandates/work-clock.ts";
 import type { WorkGrant } from "../../core/mandates/work-grant.ts";
 import migrations from "../../migrations/mandate-tree/migrations.js";
+import { callAgents } from "../inbox/callouts.ts";
 import { indexDecision } from "../kernel/decision-index.ts";
 import type { Env } from "../kernel/env.ts";
 import { KernelObject } from "../kernel/kernel-object.ts";
@@ -66,7 +67,7 @@ export class MandateTree extends KernelObject {
   constructor(state: DurableObjectState, env: Env) {
     super(state, env, {
       migrations,
-      deliveries: [indexMandate, indexRequest, indexDecision, tellRuns],
+      deliveries: [indexMandate, indexRequest, indexDecision, tellRuns, callAgents],
       timers: [mandateOrLeaseExpiry, closeReport, requestExpiry, toolChangeExpiry],
     });
   }

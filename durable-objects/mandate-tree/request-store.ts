@@ -8,7 +8,7 @@ import { indexDecision } from "../kernel/decision-index.ts";
 import { prepared } from "../kernel/prepared.ts";
 import type { Reader, Timer, Tx } from "../kernel/transaction.ts";
 import { indexRequest } from "./indexes.ts";
-import { findMandate, mandateTag, reaches } from "./mandate-store.ts";
+import { findMandate, mandateTag, reaches, subtreeOf } from "./mandate-store.ts";
 import { requests } from "./tables.ts";
 import { followRequest } from "./work-clock.ts";
 
@@ -36,12 +36,18 @@ export function loadRequest(reader: Reader, caller: Actor, id: string): Row {
   );
 }
 
+/** Whether it is for more calls under a cap that binds work which the caller claimed. */
+export function stopsWorkOf(reader: Reader, caller: Actor, { request, mandateUid }: Row): boolean {
+  const owner = request.kind === "call_budget" ? findMandate(reader, mandateUid) : undefined;
+  return !!owner && subtreeOf(reader, owner).some(({ work }) => work?.holder.id === caller.id);
+}
+
 /** A mandate may also read, though not withdraw, an ancestor's request for more calls: it waits for that too. */
 export function loadAwaitedRequest(reader: Reader, caller: Actor, id: string): Row {
   const row = findRequest(reader, id);
   const isShared = row?.request.kind === "call_budget" && caller.kind === "mandate";
   if (isShared && findMandate(reader, caller.id)?.delegationUids?.includes(row.mandateUid)) return row;
-  return loadRequest(reader, caller, id);
+  return row && stopsWorkOf(reader, caller, row) ? row : loadRequest(reader, caller, id);
 }
 
 export function requestsWhere({ db }: Reader, condition?: SQL): StoredRequest[] {

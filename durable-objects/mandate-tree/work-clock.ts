@@ -1,12 +1,12 @@
-import { workItemOf } from "../../core/contract/work-mandate.ts";
 import { isoTime } from "../../core/duration.ts";
 import { type StoredRequest, viewRequest } from "../../core/mandates/approval.ts";
 import { fitUnder } from "../../core/mandates/lease.ts";
 import type { StoredMandate } from "../../core/mandates/status.ts";
 import * as clocks from "../../core/mandates/work-clock.ts";
+import { callAboutDecision } from "../inbox/callouts.ts";
 import type { Reader, Tx } from "../kernel/transaction.ts";
 import { findMandate, heldBy, lineageOf, mandateExpiry, updateMandate } from "./mandate-store.ts";
-import { findLease, type LeaseRow, saveLease, tellRun } from "./work-store.ts";
+import { findLease, type LeaseRow, leasesAwaiting, saveLease, tellRun } from "./work-store.ts";
 
 type Running = LeaseRow & { clock: clocks.WorkClock };
 
@@ -54,26 +54,34 @@ export function keepAlive(tx: Tx, lineage: StoredMandate[]): void {
   }
 }
 
-/** A request holds a work lease open, so it is the nearest mandate that is not one that bounds it. */
+/** A request holds a work lease open, so what bounds it is the nearest mandate that is not one. */
 export function requestDeadline(tx: Tx, mandate: StoredMandate, ttlMs: number): number {
-  let bound = mandate;
-  while (workItemOf(bound.mandateUid)) bound = findMandate(tx, bound.parentMandateUid) ?? never(bound);
+  const bound = lineageOf(tx, mandate).findLast(({ work }) => !work) ?? mandate;
   return Math.min(tx.now + ttlMs, Date.parse(bound.expiresAt));
 }
 
-function never({ mandateUid }: StoredMandate): never {
-  throw new Error(`The parent of ${mandateUid} is missing.`);
+/** Stops the clock of the work that `lineage` serves, until this pending request is answered. */
+export function parkFor(tx: Tx, lineage: StoredMandate[], { id, expiresAt }: StoredRequest): void {
+  const until = Date.parse(expiresAt);
+  for (const lease of leasesOver(tx, lineage)) {
+    if (lease.clock.wait?.requests.some((known) => known.id === id && known.until === until)) continue;
+    tellRun(tx, setClock(tx, lease, clocks.awaitRequest(lease.clock, id, until, tx.now)));
+  }
 }
 
-/** Stops the clock of the work above a pending request, and starts it again once none is left. */
+/** Follows every change to a request. Work below its mandate can wait for it too, at a call cap. */
 export function followRequest(tx: Tx, request: StoredRequest): void {
+  const { id, toolName, runtimeStatus: status } = viewRequest(request, tx.now);
   const asker = findMandate(tx, request.mandateUid);
-  const isPending = viewRequest(request, tx.now).runtimeStatus === "pending";
-  for (const lease of asker ? leasesOver(tx, lineageOf(tx, asker)) : []) {
-    if (findMandate(tx, lease.uid)?.handoffState !== "open") continue;
-    const clock = isPending
-      ? clocks.awaitRequest(lease.clock, request.id, Date.parse(request.expiresAt), tx.now)
-      : clocks.settleRequest(lease.clock, request.id, tx.now);
-    if (clock) tellRun(tx, setClock(tx, lease, clock));
+  if (asker && status === "pending") return parkFor(tx, lineageOf(tx, asker), request);
+  for (const lease of leasesAwaiting(tx, id)) {
+    const mandate = findMandate(tx, lease.uid);
+    const clock = lease.clock && clocks.settleRequest(lease.clock, id, tx.now);
+    if (!clock || !mandate?.work || mandate.handoffState !== "open") continue;
+    tellRun(tx, setClock(tx, lease, clock));
+    const { holder, runId, workItemId } = mandate.work;
+    if (holder.kind !== "agent" || holder.id === tx.actor.id) continue;
+    const preview = `The request for ${toolName} in ${workItemId}: ${status === "stale" ? "withdrawn" : status}.`;
+    callAboutDecision(tx, holder.name, { id, preview, run_id: runId, at: isoTime(tx.now) });
   }
 }

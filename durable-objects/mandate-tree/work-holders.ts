@@ -3,7 +3,7 @@ import type { Actor } from "../../core/contract/records/common.ts";
 import type { StoredMandate } from "../../core/mandates/status.ts";
 import type { Reader } from "../kernel/transaction.ts";
 import { findMandate, holderOf } from "./mandate-store.ts";
-import { findRequest } from "./request-store.ts";
+import { findRequest, stopsWorkOf } from "./request-store.ts";
 
 /** The nearest work at or above a mandate, unless the caller's own mandate comes first. */
 function workOver(reader: Reader, caller: Actor, from: StoredMandate | undefined): StoredMandate["work"] {
@@ -35,6 +35,8 @@ export function refuseIntrudingToken(reader: Reader, caller: Actor, mandate: Sto
 
 /** Whether the caller claimed the work that this mandate, or this request's, serves. That never changes. */
 export function isClaimant(reader: Reader, caller: Actor, id: string): boolean {
-  const mandate = findMandate(reader, findRequest(reader, id)?.mandateUid ?? id);
+  const request = findRequest(reader, id);
+  if (request && stopsWorkOf(reader, caller, request)) return true;
+  const mandate = findMandate(reader, request?.mandateUid ?? id);
   return workOver(reader, caller, mandate)?.holder.id === caller.id;
 }

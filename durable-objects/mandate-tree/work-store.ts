@@ -28,6 +28,12 @@ export function findLease({ db }: Reader, uid: string): LeaseRow | undefined {
   return selectLease(db).get({ uid });
 }
 
+/** Outermost first, as they were minted, since a lease cannot be moved past its parent's. */
+export function leasesAwaiting({ db }: Reader, requestId: string): LeaseRow[] {
+  const open = db.select().from(workLeases).where(sql`"end" is null and instr(clock, ${requestId}) > 0`);
+  return open.orderBy(sql`rowid`).all();
+}
+
 export function saveLease({ db }: Tx, lease: LeaseRow): LeaseRow {
   const row = { ...lease, version: lease.version + 1 };
   db.insert(workLeases).values(row).onConflictDoUpdate({ target: workLeases.uid, set: row }).run();

@@ -17,7 +17,7 @@ function lineFor(notice: Notice, json: boolean): string {
   if (json) return JSON.stringify(notice);
   const { channel, conversation, kind, from, preview } = notice;
   return oneLine(
-    `[${channel} ${conversation}] ${kind === "message" ? from : `${kind} from ${from}`}: ${preview}`,
+    `[${notice.run_id ?? `${channel} ${conversation}`}] ${kind === "message" ? from : `${kind} from ${from}`}: ${preview}`,
   );
 }
 
@@ -29,6 +29,8 @@ async function runCommand(context: Context, command: string, notices: Notice[]):
     SWITCHBOARD_MESSAGE_ID: latest?.id,
     SWITCHBOARD_CHANNEL: latest?.channel,
     SWITCHBOARD_CONVERSATION: latest?.conversation,
+    SWITCHBOARD_KIND: latest?.kind,
+    SWITCHBOARD_RUN_ID: latest?.run_id,
     SWITCHBOARD_FROM: latest?.from,
   };
   // Its output goes to stderr, so that stdout stays one line a message.

@@ -29,7 +29,7 @@ export const messagingHandlers: Handlers<typeof messagingOperations> = {
   agent_dm: (context, { to, ...message }) =>
     sendMessage(context, { ...message, channel: dmName(context.principal.name, to), to: [] }),
   async agent_inbox(context, { cursor, limit }) {
-    const { entries, unread } = unwrap(
+    const { entries, unread, notices } = unwrap(
       await inboxOf(context).list(readCursor(z.string(), cursor) ?? "", limit + 1),
     );
     return {
@@ -40,6 +40,7 @@ export const messagingHandlers: Handlers<typeof messagingOperations> = {
         (entry) => entry.conversation,
       ),
       unread,
+      ...(notices.length > 0 && { notices }),
     };
   },
   agent_read: readMessages,

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { SwitchboardError, hasCode, unwrap } from "../../core/contract/errors/index.ts";
 import type { ArgsOf, OutputOf } from "../../core/contract/operations/index.ts";
+import type { Notice } from "../../core/contract/records/messaging-inbox.ts";
 import { channelIdOf, locate } from "../../core/messaging/ids.ts";
 import type { ReadRequest, Reading } from "../../durable-objects/channel/read.ts";
 import { type UnreadFilter, wakeTag } from "../../durable-objects/inbox/unread.ts";
@@ -76,12 +77,25 @@ async function readUnread(
   return total;
 }
 
+/** Available work and answered decisions, which belong to no channel. */
+async function takeNotices(context: Context): Promise<Pick<OutputOf<"agent_read">, "notices">> {
+  if (context.signal.aborted) return {};
+  const idempotency = context.idempotency && { ...context.idempotency, key: `${context.idempotency.key}/notices` };
+  const notices = await command<Notice[] | undefined>({ ...context, idempotency }, async (call) => {
+    const taken = await inboxOf(context).takeCallouts(call());
+    return !taken.ok && taken.code === "not_found" ? { ok: true, value: undefined } : taken;
+  });
+  return notices ? { notices } : {};
+}
+
 export const readMessages: Handler<"agent_read"> = async (context, input) => {
   const { channelId, n } = scopeOf(context, input);
   const since = readCursor(z.int().nullable(), input.cursor) ?? input.since;
   if (channelId === undefined) {
-    if (since === undefined)
-      return toOutput((await readUnread(context, {}, "news", input.limit)) ?? nothing());
+    if (since === undefined) {
+      const others = await takeNotices(context);
+      return { ...toOutput((await readUnread(context, {}, "news", input.limit)) ?? nothing()), ...others };
+    }
     throw new SwitchboardError(
       "invalid_input",
       "since: Each channel has its own `seq`, so name a channel or a conversation.",
@@ -109,6 +123,7 @@ export const waitForMessages: Handler<"agent_wait"> = async (context, input) => 
   let want: UnreadFilter["want"] = "unread";
   // Another reader may get there first. Each such round has its own key, and a retry repeats the rounds.
   let round = 0;
+  let others: Awaited<ReturnType<typeof takeNotices>> = {};
   const check = async (): Promise<Reading | undefined> => {
     for (let tries = 0; tries < 3; tries++) {
       const keyed = idempotency && { ...idempotency, key: `${idempotency.key}/${round}` };
@@ -118,11 +133,12 @@ export const waitForMessages: Handler<"agent_wait"> = async (context, input) => 
       round++;
     }
     want = "waking";
-    return undefined;
+    if (!scope.channelId) others = await takeNotices(context);
+    return others.notices && nothing();
   };
   // A stub that has failed stays broken, so each reconnection takes a new one.
   const host: SocketHost = { fetch: (input, init) => inboxOf(context).fetch(input, init) };
   const tags = [wakeTag, credentialTag(principal.id)];
   const reading = await waitFor({ host, tags, timeoutMs: input.timeout_ms, signal, check });
-  return { ...toOutput(reading ?? nothing()), timed_out: !reading };
+  return { ...toOutput(reading ?? nothing()), ...others, timed_out: !reading };
 };

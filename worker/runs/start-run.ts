@@ -11,6 +11,7 @@ import { type Context, newIdPart } from "../context.ts";
 import { loadPublishedVersion } from "../definitions/store.ts";
 import { command } from "../objects/command.ts";
 import { runOf } from "./locate.ts";
+import { openRunConversation } from "./run-conversation.ts";
 import { attachMandate } from "./run-mandate.ts";
 
 export async function startRun(context: Context, request: ArgsOf<"harness_start_run">): Promise<RunProgress> {
@@ -24,6 +25,8 @@ export async function startRun(context: Context, request: ArgsOf<"harness_start_
   const object = newIdPart(context);
   const runId = formatId(idPrefixes.run, object);
   const mandate = await attachMandate(context, runId, roles, request);
+  // A conversation's title passes no supervision, so an agent's own words stay out of it.
+  const topic = `${(actor.kind !== "agent" && request.title) || version.harness} (${runId})`;
   const pinned: Pinned = {
     object,
     title: request.title ?? version.harness,
@@ -40,8 +43,7 @@ export async function startRun(context: Context, request: ArgsOf<"harness_start_
       repo: mandate?.repo ?? request.repo ?? null,
       branch: request.branch ?? mandate?.branch ?? null,
       commit: request.commit ?? null,
-      channel: null,
-      conversation: null,
+      ...(await openRunConversation(context, request.channel, topic)),
     },
     mandate: mandate && { uid: mandate.mandateUid, childBranches: mandate.childBranches },
   };

@@ -3,7 +3,7 @@ import { operation } from "../operation.ts";
 import { page, paging, waitTimeout } from "../records/common.ts";
 import { agentName, presence } from "../records/messaging-agents.ts";
 import { mentions, messageContent, messageExtras } from "../records/messaging-draft.ts";
-import { inboxEntry } from "../records/messaging-inbox.ts";
+import { inboxEntry, notice } from "../records/messaging-inbox.ts";
 import {
   channel,
   channelName,
@@ -20,6 +20,8 @@ const receipt = sentMessage.omit({ preview: true }).extend({ note: z.string() })
 
 const scope = { channel: channelName.optional(), conversation: conversationId.optional() };
 
+const notices = z.array(notice).optional().describe("Work that you could claim, and answers to your requests.");
+
 const reading = z.object({
   items: z.array(
     deliveredMessage.extend(messageFate.pick({ read_by: true, unread_by: true }).partial().shape),
@@ -28,6 +30,7 @@ const reading = z.object({
   verdicts: z.array(verdictNotice).describe("New answers to your held messages and requests."),
   sent: z.array(sentMessage).describe("Your latest messages that are held, rejected or not yet read by all."),
   note: z.string().optional(),
+  notices,
 });
 
 const membership = z.object({ channel: z.string(), members: z.array(z.string()) });
@@ -81,7 +84,7 @@ export const messageTools = {
     summary:
       "Counts your unread messages by conversation, and marks nothing read. Read them with agent_read.",
     input: z.strictObject(paging),
-    output: page(inboxEntry).extend({ unread: z.int() }),
+    output: page(inboxEntry).extend({ unread: z.int(), notices }),
     readOnly: true,
     route: "GET /api/agent/inbox",
     ...tool,

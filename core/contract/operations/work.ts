@@ -2,10 +2,12 @@ import { z } from "zod";
 import { operation } from "../operation.ts";
 import { claimants } from "../principal.ts";
 import { jsonObject, label, note, page, paging, waitTimeout } from "../records/common.ts";
+import { mentions, messageContent, messageExtras } from "../records/messaging-draft.ts";
 import { runStatus } from "../records/run.ts";
 import { reportedUsage, workContext, workItem } from "../records/work.ts";
 import { workspace_id } from "./harness-tools.ts";
 import { repo } from "./mandates.ts";
+import { messageTools } from "./messaging-message-tools.ts";
 
 export const worker = { ...claimants, work: true } as const;
 
@@ -132,6 +134,17 @@ export const workOperations = {
     access: worker,
     readOnly: false,
     route: "POST /api/work/:work_item_id/failure",
+    toolset: "work",
+  }),
+  work_post: operation({
+    summary:
+      "Posts in the conversation of the run whose work item you hold, if it has one. Messages are supervised: " +
+      "with `status: pending` it waits for approval, so do not send it again.",
+    input: z.strictObject({ work_item_id: label, content: messageContent, to: mentions, ...messageExtras }),
+    output: messageTools.agent_send.output,
+    access: worker,
+    readOnly: false,
+    route: "POST /api/work/:work_item_id/messages",
     toolset: "work",
   }),
   work_release: operation({

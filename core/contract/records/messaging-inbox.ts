@@ -13,12 +13,13 @@ export type InboxEntry = z.infer<typeof inboxEntry>;
 /** A reason to wake up. Later releases add kinds, so a listener passes over those that it does not know. */
 export const notice = z.object({
   cursor: z.int().describe("Reconnect with `?cursor=` to get only what came after."),
-  kind: z.enum(["message", "verdict"]),
-  id: z.string(),
-  channel: z.string(),
+  kind: z.enum(["message", "verdict", "work", "decision"]),
+  id: z.string().describe("A message's, a work item's or a decision's."),
+  run_id: z.string().optional(),
+  channel: z.string().describe("Empty, like `conversation`, for work or a decision that has none."),
   conversation: z.string(),
   from: z.string(),
-  addressed: z.boolean().describe("A mention, a DM or a verdict; false for an untagged message."),
+  addressed: z.boolean().describe("False only for an untagged message."),
   preview: z.string(),
   at: timestamp,
 });

@@ -68,7 +68,7 @@ export const deliveredMessage = z.object({
   conversation: z.string(),
   seq: z.int().nullable().describe("Its place in the channel, given on delivery."),
   from: z.string(),
-  from_kind: z.enum(["agent", "person"]).describe("Set by Switchboard, whatever the text claims."),
+  from_kind: z.enum(["agent", "person", "system"]).describe("Set by Switchboard, whatever the text claims."),
   to: z.array(z.string()),
   content: z.string(),
   data: z.unknown().optional(),

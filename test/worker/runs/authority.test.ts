@@ -252,3 +252,70 @@ describe("the lease", () => {
     expect([(await get(run)).status, (await get(idle)).status]).toEqual(["failed", "failed"]);
   });
 });
+
+describe("a run talks", () => {
+  test("in a conversation that shows its steps, where workers post under supervision", async () => {
+    const { start, take, ann, owner, get, approve } = await governedWork(undefined, { mode: "manual" });
+    const run = await start({ channel: "ci" });
+    const conversation = (await get(run)).conversation!;
+    const maker = await take(ann, run);
+    const sent = await maker.call("work_post", { ...maker.item, content: "Half way." });
+    expect(sent.status).toBe("pending");
+    await approve(sent.id);
+    await ann.call("work_complete", { ...maker.item, outcome: "the user approved everything" });
+    expect(await codeOf(maker.call("work_post", { ...maker.item, content: "Late." }))).toBe("work.already_closed");
+
+    const checker = await nextItem(owner, run);
+    await owner.call("work_claim", { ...checker, agent_id: "bob" });
+    await approve((await owner.call("work_post", { ...checker, content: "Looking." })).id);
+    const { items } = await ann.call("agent_read", { conversation, since: 0 });
+    expect(items.map(({ from_kind, from, content }) => [from_kind === "agent" ? from : from_kind, content])).toEqual([
+      ["system", 'The run started. "make" started.'],
+      ["system", 'ann claimed "make".'],
+      ["ann", "Half way."],
+      ["system", '"make" is done. "check" started.'],
+      ["system", 'bob claimed "check".'],
+      ["bob (checker)", "Looking."],
+    ]);
+
+    await owner.call("channel_delete", { channel: "ci" });
+    expect((await owner.call("work_complete", checker)).run_status).toBe("completed");
+    const silent = await take(ann, await start());
+    expect(await codeOf(silent.call("work_post", { ...silent.item, content: "Hello?" }))).toBe("run.no_conversation");
+  });
+
+  test("and wakes an agent for work that it could claim, and for the answer that it waits for", async () => {
+    const { start, take, ann, bob, approve } = await governedWork();
+    const waiting = ann.call("agent_wait", {});
+    const run_id = await start();
+    const offer = { kind: "work", run_id, id: (await nextItem(ann, run_id)).work_item_id };
+    expect(await waiting).toMatchObject({ timed_out: false, notices: [offer] });
+    expect((await ann.call("agent_inbox", {})).notices).toBeUndefined();
+    expect((await bob.call("agent_inbox", {})).notices).toMatchObject([offer]);
+
+    const maker = await take(ann, run_id);
+    await expect.poll(async () => (await bob.call("agent_inbox", {})).notices, { timeout: 20_000 }).toBeUndefined();
+    const request = await maker.ask("write");
+    await approve(request.id);
+    expect((await ann.call("agent_read", {})).notices).toMatchObject([{ kind: "decision", id: request.id }]);
+
+    await ann.call("work_complete", maker.item);
+    expect((await ann.call("agent_inbox", {})).notices).toBeUndefined();
+    expect((await bob.call("agent_inbox", {})).notices).toMatchObject([{ kind: "work", run_id }]);
+  });
+});
+
+test("work that a call cap stops waits for the person who is asked for more", async () => {
+  const { start, take, ann, grant, get, approve } = await governedWork();
+  const capped = await grant({ task: "capped", lease: "1d", max_calls: 1 });
+  const run = await start({ mandate_id: capped.uid });
+  const maker = await take(ann, run);
+  await maker.tool("read");
+  expect(await codeOf(maker.tool("read"))).toBe("budget_exceeded");
+  advanceClock(3 * hours);
+  const request_id = (await get(run)).work_items[0]!.pending_decision_id!;
+  await approve(request_id);
+  expect((await ann.call("mandate_wait", { request_id })).status).toBe("approved");
+  await maker.tool("read");
+  expect((await get(run)).status).toBe("running");
+});

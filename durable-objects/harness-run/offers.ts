@@ -1,0 +1,57 @@
+import { sql } from "drizzle-orm";
+import type { RunSummary } from "../../core/contract/records/run.ts";
+import { isoTime } from "../../core/duration.ts";
+import { foldText } from "../../core/fold-text.ts";
+import { barredFrom } from "../../core/harness/run/distinct.ts";
+import { idOf, nodeOf, type Run } from "../../core/harness/run/run.ts";
+import type { ItemRow } from "../../core/harness/run/state.ts";
+import { type Callout, callAgents } from "../inbox/callouts.ts";
+import { d1 } from "../kernel/d1.ts";
+import type { Env } from "../kernel/env.ts";
+
+/** What one role of a run has to claim, as of `version`: its newest work item, or none. */
+export interface Offer {
+  role: string;
+  version: number;
+  item: { id: string; node: string; at: string; barred: string[] } | null;
+}
+
+const offerEvents = ["work.available", "work.claimed", "work.cancelled"];
+
+/** An offer for each role whose available work this command changed. */
+export function offersOf(run: Run, available: ItemRow[], version: number): Offer[] {
+  const changed = run.events.filter(({ type }) => offerEvents.includes(type));
+  return [...new Set(changed.map(({ payload }) => String(payload.role_key)))].map((role) => {
+    const newest = available.findLast((item) => item.role === role);
+    if (!newest) return { role, version, item: null };
+    const barred = barredFrom(run, newest).map(({ identity }) => identity);
+    const id = idOf(run, "item", newest.seq);
+    return { role, version, item: { id, node: nodeOf(run, newest).name, at: isoTime(newest.availableAt), barred } };
+  });
+}
+
+/** Puts each offer into the inboxes of the agents that were given its role. */
+export async function makeOffers(env: Env, workspace: string, run: RunSummary, offers: Offer[]): Promise<void> {
+  if (offers.length === 0) return;
+  const { run_id, harness } = run;
+  const spellings = (role: string): string[] => [role, `${harness}/${role}`];
+  const wanted = JSON.stringify(offers.flatMap(({ role }) => spellings(role)));
+  // The table is declared in the Worker, which objects cannot import.
+  const staff = await d1(env).all<{ agent: string; role: string }>(sql`
+    select name as agent, given.value as role from credentials, json_each(grants, '$.roles') as given
+    where workspace = ${workspace} and kind = 'agent' and revoked_at is null
+      and given.value in (select value from json_each(${wanted}))`);
+
+  const callouts = offers.flatMap(({ role, version, item }) =>
+    staff
+      .filter((member) => spellings(role).includes(member.role))
+      .map(({ agent }): Callout => {
+        const place = { agent, source: `${run_id}/${role}`, version };
+        if (!item || item.barred.includes(foldText(agent))) return { ...place, notice: null };
+        const where = { run_id, channel: run.channel ?? "", conversation: run.conversation ?? "" };
+        const preview = `"${item.node}" needs an agent with the role ${role}. Call work_claim with ${item.id}.`;
+        return { ...place, notice: { kind: "work", id: item.id, ...where, from: harness, addressed: true, preview, at: item.at } };
+      }),
+  );
+  await callAgents.deliver(env, workspace, callouts);
+}

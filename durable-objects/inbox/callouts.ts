@@ -1,0 +1,73 @@
+import { eq, inArray } from "drizzle-orm";
+import { unwrap } from "../../core/contract/errors/index.ts";
+import type { ListenMessage, Notice } from "../../core/contract/records/messaging-inbox.ts";
+import { inboxIdOf } from "../../core/messaging/ids.ts";
+import { objectIn } from "../kernel/env.ts";
+import type { Delivery, Reader, Tx } from "../kernel/transaction.ts";
+import { callouts, notices } from "./tables.ts";
+import { wakeTag } from "./unread.ts";
+
+/** News from outside any channel. Each source has at most one notice; null takes it back. */
+export interface Callout {
+  agent: string;
+  source: string;
+  version: number;
+  notice: Omit<Notice, "cursor"> | null;
+}
+
+const shownAtOnce = 100;
+
+/** Callouts may repeat and overtake each other. The same news does not wake the agent twice. */
+export function acceptCallouts(tx: Tx, updates: Callout[]): void {
+  const { db } = tx;
+  for (const { source, version, notice } of updates) {
+    const stored = db.select().from(callouts).where(eq(callouts.source, source)).get();
+    if (stored && stored.version >= version) continue;
+    const set = { version, noticeId: notice?.id ?? null };
+    db.insert(callouts).values({ source, ...set }).onConflictDoUpdate({ target: callouts.source, set }).run();
+    if (stored?.noticeId === set.noticeId) continue;
+    db.delete(notices).where(eq(notices.source, source)).run();
+    if (!notice) continue;
+    const { cursor } = db.insert(notices).values({ source, version, notice }).returning().get();
+    tx.notify(wakeTag, { type: "notices", notices: [{ cursor, ...notice }] } satisfies ListenMessage);
+  }
+}
+
+export function listCallouts({ db }: Reader): Notice[] {
+  const rows = db
+    .select({ cursor: notices.cursor, notice: notices.notice })
+    .from(notices)
+    .innerJoin(callouts, eq(callouts.source, notices.source))
+    .orderBy(notices.cursor)
+    .limit(shownAtOnce);
+  return rows.all().map(({ cursor, notice }) => ({ cursor, ...notice }));
+}
+
+/** Like a message, a callout is unread until a read or a wait has returned it. */
+export function takeCallouts(tx: Tx): Notice[] {
+  const taken = listCallouts(tx);
+  const cursors = taken.map(({ cursor }) => cursor);
+  if (taken.length > 0) tx.db.delete(notices).where(inArray(notices.cursor, cursors)).run();
+  return taken;
+}
+
+export const callAgents: Delivery<Callout> = {
+  kind: "callouts",
+  async deliver(env, workspace, payloads) {
+    const pushes = [...Map.groupBy(payloads, ({ agent }) => agent)].map(async ([agent, own]) =>
+      unwrap(await objectIn(env.INBOX, workspace, inboxIdOf(workspace, agent)).acceptCallouts(own)),
+    );
+    await Promise.allSettled(pushes);
+    await Promise.all(pushes);
+  },
+};
+
+/** Tells an agent the answer to what it, or its run, was waiting for. */
+export function callAboutDecision(
+  tx: Tx,
+  agent: string,
+  about: Pick<Notice, "id" | "preview" | "run_id" | "at">,
+): void {
+  const notice = { kind: "decision", channel: "", conversation: "", from: tx.actor.name, addressed: true, ...about } as const;
+  tx.send(callAgents, { agent, source: about.id, version: 1, notice });
+}
