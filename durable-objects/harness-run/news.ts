@@ -44,6 +44,7 @@ export function spreadNews(tx: Tx, run: Run, version: number): void {
   for (const { type, subject: id, payload } of run.events) {
     const answer = /^gate\.(approved|denied|expired)$/.exec(type)?.[1];
     const preview = `The gate ${JSON.stringify(payload.node)} of ${tx.objectId}: ${answer}.`;
-    if (answer) callAboutDecision(tx, startedBy.name, { id, preview, run_id: tx.objectId, at: isoTime(tx.now) });
+    if (answer)
+      callAboutDecision(tx, startedBy.name, { id, preview, run_id: tx.objectId, at: isoTime(tx.now) });
   }
 }

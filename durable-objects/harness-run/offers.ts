@@ -26,12 +26,21 @@ export function offersOf(run: Run, available: ItemRow[], version: number): Offer
     if (!newest) return { role, version, item: null };
     const barred = barredFrom(run, newest).map(({ identity }) => identity);
     const id = idOf(run, "item", newest.seq);
-    return { role, version, item: { id, node: nodeOf(run, newest).name, at: isoTime(newest.availableAt), barred } };
+    return {
+      role,
+      version,
+      item: { id, node: nodeOf(run, newest).name, at: isoTime(newest.availableAt), barred },
+    };
   });
 }
 
 /** Puts each offer into the inboxes of the agents that were given its role. */
-export async function makeOffers(env: Env, workspace: string, run: RunSummary, offers: Offer[]): Promise<void> {
+export async function makeOffers(
+  env: Env,
+  workspace: string,
+  run: RunSummary,
+  offers: Offer[],
+): Promise<void> {
   if (offers.length === 0) return;
   const { run_id, harness } = run;
   const spellings = (role: string): string[] => [role, `${harness}/${role}`];
@@ -50,7 +59,18 @@ export async function makeOffers(env: Env, workspace: string, run: RunSummary, o
         if (!item || item.barred.includes(foldText(agent))) return { ...place, notice: null };
         const where = { run_id, channel: run.channel ?? "", conversation: run.conversation ?? "" };
         const preview = `"${item.node}" needs an agent with the role ${role}. Call work_claim with ${item.id}.`;
-        return { ...place, notice: { kind: "work", id: item.id, ...where, from: harness, addressed: true, preview, at: item.at } };
+        return {
+          ...place,
+          notice: {
+            kind: "work",
+            id: item.id,
+            ...where,
+            from: harness,
+            addressed: true,
+            preview,
+            at: item.at,
+          },
+        };
       }),
   );
   await callAgents.deliver(env, workspace, callouts);

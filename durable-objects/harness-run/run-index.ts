@@ -41,7 +41,12 @@ export const indexRun: Delivery<RunEntry> = {
     ]);
     await Promise.all([
       entries.some((entry) => entry.newWork) && feedOf(env, workspace).announceWork(),
-      makeOffers(env, workspace, summary, entries.flatMap((entry) => entry.offers ?? [])),
+      makeOffers(
+        env,
+        workspace,
+        summary,
+        entries.flatMap((entry) => entry.offers ?? []),
+      ),
     ]);
   },
 };

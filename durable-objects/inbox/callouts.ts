@@ -24,7 +24,10 @@ export function acceptCallouts(tx: Tx, updates: Callout[]): void {
     const stored = db.select().from(callouts).where(eq(callouts.source, source)).get();
     if (stored && stored.version >= version) continue;
     const set = { version, noticeId: notice?.id ?? null };
-    db.insert(callouts).values({ source, ...set }).onConflictDoUpdate({ target: callouts.source, set }).run();
+    db.insert(callouts)
+      .values({ source, ...set })
+      .onConflictDoUpdate({ target: callouts.source, set })
+      .run();
     if (stored?.noticeId === set.noticeId) continue;
     db.delete(notices).where(eq(notices.source, source)).run();
     if (!notice) continue;
@@ -68,6 +71,13 @@ export function callAboutDecision(
   agent: string,
   about: Pick<Notice, "id" | "preview" | "run_id" | "at">,
 ): void {
-  const notice = { kind: "decision", channel: "", conversation: "", from: tx.actor.name, addressed: true, ...about } as const;
+  const notice = {
+    kind: "decision",
+    channel: "",
+    conversation: "",
+    from: tx.actor.name,
+    addressed: true,
+    ...about,
+  } as const;
   tx.send(callAgents, { agent, source: about.id, version: 1, notice });
 }

@@ -59,7 +59,10 @@ export class Inbox extends KernelObject {
     });
   }
 
-  list(after: string, limit: number): Promise<Result<{ entries: InboxEntry[]; unread: number; notices: Notice[] }>> {
+  list(
+    after: string,
+    limit: number,
+  ): Promise<Result<{ entries: InboxEntry[]; unread: number; notices: Notice[] }>> {
     return this.command(system, (tx) => {
       noteSeen(tx);
       return { entries: listUnread(tx, after, limit), unread: countUnread(tx), notices: listCallouts(tx) };

@@ -30,7 +30,10 @@ export function findLease({ db }: Reader, uid: string): LeaseRow | undefined {
 
 /** Outermost first, as they were minted, since a lease cannot be moved past its parent's. */
 export function leasesAwaiting({ db }: Reader, requestId: string): LeaseRow[] {
-  const open = db.select().from(workLeases).where(sql`"end" is null and instr(clock, ${requestId}) > 0`);
+  const open = db
+    .select()
+    .from(workLeases)
+    .where(sql`"end" is null and instr(clock, ${requestId}) > 0`);
   return open.orderBy(sql`rowid`).all();
 }
 

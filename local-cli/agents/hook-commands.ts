@@ -47,7 +47,9 @@ export async function wakeHook(context: Context, options: NoticeOptions): Promis
     onNotices(notices) {
       if (!watch.finish(Math.max(...notices.map(({ cursor }) => cursor)))) return;
       // The client presents this as its own word, so it carries nothing that another agent wrote.
-      const conversations = [...new Set(notices.map(({ run_id, conversation }) => run_id ?? conversation))].slice(0, 10);
+      const conversations = [
+        ...new Set(notices.map(({ run_id, conversation }) => run_id ?? conversation)),
+      ].slice(0, 10);
       printNotice(
         `Switchboard has something new for ${options.agent} in ${conversations.join(", ")}. Call agent_read.`,
       );

@@ -1,7 +1,9 @@
 import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { parseId } from "../../core/contract/ids.ts";
 import type { Operation } from "../../core/contract/operation.ts";
 import { findOperationName, operations } from "../../core/contract/operations/index.ts";
+import { workItemOf } from "../../core/contract/work-mandate.ts";
 import { failureResult } from "../../core/gateway/tool-results.ts";
 import { printNotice } from "../output/print.ts";
 import type { Binding } from "./binding.ts";
@@ -29,6 +31,14 @@ const standIn: Tool = {
 };
 
 const retryMs = 2000;
+
+/** Whether a mandate tool is aimed at the agent's claimed work, which the bound mandate's token cannot use. */
+function isAboutClaim({ arguments: args }: ToolRequest, boundUid: string): boolean {
+  const id = args.mandate_id ?? args.parent_id ?? args.request_id;
+  if (typeof id !== "string" || id === boundUid) return false;
+  const tree = parseId(id)?.object;
+  return workItemOf(id) !== undefined || (tree !== undefined && tree !== parseId(boundUid)?.object);
+}
 
 /** A mandate's tools and an agent's, as one list. */
 export class Bridge {
@@ -77,7 +87,9 @@ export class Bridge {
     const name = findOperationName(request.name);
     const operation: Operation | undefined = name && operations[name];
     const toolset = operation?.toolset;
-    if (agent && toolset && (toolset !== "mandate" || !binding.bound)) return agent.call(request);
+    const own = binding.bound?.mandate.mandateUid;
+    if (agent && toolset && (toolset !== "mandate" || !own || isAboutClaim(request, own)))
+      return agent.call(request);
     const bound = await binding.require();
     if (!toolset) return callUpstream(bound, request, request);
     if (name === "mandate_call") return callUpstream(bound, targetOfMandateCall(request), request);

@@ -1,3 +1,9 @@
+CREATE TABLE `callouts` (
+	`source` text PRIMARY KEY NOT NULL,
+	`version` integer NOT NULL,
+	`notice_id` text
+);
+--> statement-breakpoint
 CREATE TABLE `held_in` (
 	`channel_id` text PRIMARY KEY NOT NULL
 );

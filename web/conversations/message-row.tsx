@@ -1,5 +1,5 @@
 import { Link } from "@tanstack/react-router";
-import { Bot, User } from "lucide-react";
+import { Bot, User, Workflow } from "lucide-react";
 import { memo, type ReactNode } from "react";
 import type { Message } from "../../core/contract/records/messaging.ts";
 import { AnswerBar } from "../decisions/answer-bar.tsx";
@@ -27,11 +27,12 @@ export const MessageRow = memo(function MessageRow(props: {
   const decisionStrings = useDecisionStrings();
   const { id, from, from_kind, to, content, data, schema, contract, status, held_by, review, sent_at } =
     props.message;
+  const Avatar = { person: User, agent: Bot, system: Workflow }[from_kind];
   const held = status === "pending";
   return (
     <article className={`message ${status} ${props.highlighted ? "highlighted" : ""}`}>
       <span className={`avatar ${from_kind}`} style={{ color: `oklch(0.62 0.14 ${hueOf(from)})` }}>
-        {from_kind === "person" ? <User aria-hidden /> : <Bot aria-hidden />}
+        <Avatar aria-hidden />
       </span>
       <div className="stack tight grow">
         <header className="row wrap">

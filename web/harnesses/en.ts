@@ -1,6 +1,14 @@
 export const en = {
   title: "Harnesses",
   harness: "Harness",
+  authority: {
+    profiles: "Profiles",
+    allow: "Allow",
+    deny: "Deny",
+    gates: "Ask a person",
+    inherited: "As the run's mandate",
+    distinctFrom: "Not the agent that did",
+  },
   flowNodes: "Flow nodes",
   none: "No harnesses yet",
   noneHelp:

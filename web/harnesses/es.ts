@@ -3,6 +3,14 @@ import type { en } from "./en.ts";
 export const es: typeof en = {
   title: "Arneses",
   harness: "Arnés",
+  authority: {
+    profiles: "Perfiles",
+    allow: "Permitir",
+    deny: "Denegar",
+    gates: "Preguntar a una persona",
+    inherited: "Como el mandato de la ejecución",
+    distinctFrom: "No el agente que hizo",
+  },
   flowNodes: "Nodos de flujo",
   none: "Aún no hay arneses",
   noneHelp:

@@ -13,6 +13,7 @@ import { Facts, Section } from "../ui/page.tsx";
 import { Time } from "../ui/time.tsx";
 import { Untrusted } from "../ui/untrusted.tsx";
 import { Graph } from "./graph.tsx";
+import { RoleAuthority } from "./role-authority.tsx";
 import { useStrings } from "./strings.ts";
 
 export function Version({ version }: { version: OutputOf<"harness_get_version"> }): ReactNode {
@@ -62,11 +63,8 @@ export function Version({ version }: { version: OutputOf<"harness_get_version"> 
   );
 }
 
-function Role({
-  role: { key, name, objective, instructions, output_schema },
-}: {
-  role: HarnessRole;
-}): ReactNode {
+function Role({ role }: { role: HarnessRole }): ReactNode {
+  const { key, name, objective, instructions, output_schema } = role;
   const t = useStrings();
   return (
     <div className="card stack tight">
@@ -74,6 +72,7 @@ function Role({
         <Untrusted text={name ?? ""} /> <Chips items={[key]} />
       </h3>
       {objective && <ExactText text={objective} />}
+      <RoleAuthority role={role} />
       {(instructions || output_schema !== undefined) && (
         <Disclosure summary={t.instructions}>
           {instructions && <ExactText text={instructions} />}

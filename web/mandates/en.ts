@@ -29,6 +29,8 @@ export const en = {
   lease: "Lease",
   leaseLeft: "Lease left",
   leaseHint: "Such as 30m, 2h or 1d.",
+  work: "Work item",
+  holder: "Held by",
   delegatedBy: "Delegated by",
   grantedBy: "Granted by",
   source: "Source",

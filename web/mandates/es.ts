@@ -31,6 +31,8 @@ export const es: typeof en = {
   lease: "Plazo",
   leaseLeft: "Plazo restante",
   leaseHint: "Por ejemplo 30m, 2h o 1d.",
+  work: "Elemento de trabajo",
+  holder: "En manos de",
   delegatedBy: "Delegado por",
   grantedBy: "Concedido por",
   source: "Origen",

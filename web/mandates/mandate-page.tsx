@@ -52,13 +52,15 @@ function Actions({ mandate }: { mandate: Mandate }): ReactNode {
           {t.leaseLeft} <Countdown until={mandate.expiresAt} />
         </span>
       )}
-      <DialogButton
-        icon={TimerReset}
-        needs="approver"
-        dialog={(close) => <RenewDialog mandate={mandate} onClose={close} />}
-      >
-        {t.renew.open}
-      </DialogButton>
+      {!mandate.work && (
+        <DialogButton
+          icon={TimerReset}
+          needs="approver"
+          dialog={(close) => <RenewDialog mandate={mandate} onClose={close} />}
+        >
+          {t.renew.open}
+        </DialogButton>
+      )}
       <DialogButton
         icon={Ban}
         needs="approver"

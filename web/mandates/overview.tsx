@@ -1,3 +1,4 @@
+import { Link } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import type { OutputOf } from "../../core/contract/operations/index.ts";
 import type { Mandate } from "../../core/contract/records/mandate.ts";
@@ -60,6 +61,15 @@ function Details({ mandate }: { mandate: Mandate }): ReactNode {
           ["ID", <Chips key="ids" items={[mandate.id, mandate.mandateUid]} />],
           [t.task, <Untrusted key="task" text={mandate.task} />],
           [t.role, <Untrusted key="role" text={mandate.agentRole} />],
+          [
+            t.work,
+            mandate.work && (
+              <Link to="/runs/$run" params={{ run: mandate.work.runId }}>
+                <Untrusted text={`${mandate.work.node} · ${mandate.work.workItemId}`} />
+              </Link>
+            ),
+          ],
+          [t.holder, mandate.work && <ActorName actor={mandate.work.holder} />],
           [t.repo, <Untrusted key="repo" text={mandate.repo} />],
           [t.branch, <Untrusted key="branch" text={mandate.branch} />],
           [t.childBranches, mandate.childBranches && <Chips items={mandate.childBranches} />],

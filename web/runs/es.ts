@@ -40,6 +40,9 @@ export const es: typeof en = {
   note: "Nota",
   artifacts: "Artefactos",
   flowNodes: "Nodos de flujo",
+  mandate: "Mandato",
+  conversation: "Conversación",
+  parked: "Esperando a una persona",
   audit: "Auditoría",
   decision: "Decisión",
   asJson: "Como JSON",
@@ -99,6 +102,11 @@ export const es: typeof en = {
   start: {
     open: "Iniciar una ejecución",
     submit: "Iniciar",
+    mandateHint: "Cada paso reclamado recibe la parte de su rol. Debe durar más que la ejecución.",
+    noMandate:
+      "Este arnés da herramientas a sus roles, así que necesita un mandato activo. Concede uno primero.",
+    channel: "Canal",
+    channelHint: "La ejecución tendrá allí una conversación, con sus pasos y los mensajes de sus agentes.",
     noHarness: "Una ejecución necesita un arnés publicado y no hay ninguno. Publica uno primero:",
     runTitle: "Título (opcional)",
     json: "Entrada, como JSON",

@@ -112,6 +112,22 @@ function Origin({ run }: { run: RunDetail }): ReactNode {
           <Untrusted text={key} />
         </Link>
       ))}
+      {run.repo && (
+        <Untrusted text={[run.repo, run.branch, run.commit?.slice(0, 7)].filter(Boolean).join(" · ")} />
+      )}
+      {run.mandate_id && (
+        <Link to="/mandates/$uid" params={{ uid: run.mandate_id }}>
+          {t.mandate}
+        </Link>
+      )}
+      {run.channel && run.conversation && (
+        <Link
+          to="/conversations/$channel/$conversation"
+          params={{ channel: run.channel, conversation: run.conversation }}
+        >
+          {t.conversation}
+        </Link>
+      )}
       <Link to="/audit" search={{ chain: run.run_id }}>
         {t.audit}
       </Link>

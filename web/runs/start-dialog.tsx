@@ -10,6 +10,7 @@ import { Select, TextField } from "../ui/fields.tsx";
 import { revealHidden } from "../ui/hidden-characters.ts";
 import { Loaded } from "../ui/loaded.tsx";
 import { commaListOf } from "../ui/typed-list.ts";
+import { MandateField } from "./mandate-field.tsx";
 import { BudgetFields, InputFields, readBudget, readInput } from "./start-fields.tsx";
 import { useStrings } from "./strings.ts";
 
@@ -60,6 +61,8 @@ function StartDialog({ versionId, sourceNode, onClose }: StartProps & { onClose:
       input,
       source_node_ids: commaListOf(field("sources")),
       budget: readBudget(field),
+      mandate_id: field("mandate") || undefined,
+      channel: field("channel") || undefined,
     });
   }
 
@@ -92,9 +95,11 @@ function StartDialog({ versionId, sourceNode, onClose }: StartProps & { onClose:
       <Loaded query={version}>
         {({ definition }) => <InputFields key={chosen} schema={definition.input_schema} />}
       </Loaded>
+      {version.data?.definition.roles.some((role) => role.authority) && <MandateField />}
       <details open={!!sourceNode}>
         <summary>{t.start.more}</summary>
         <div className="stack">
+          <TextField name="channel" label={t.start.channel} hint={t.start.channelHint} />
           <BudgetFields defaults={version.data?.definition.default_budget} />
           <TextField
             name="sources"

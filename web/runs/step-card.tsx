@@ -113,6 +113,16 @@ function Attempt({ item }: { item: WorkItem }): ReactNode {
             .filter(Boolean)
             .join(" · ")}
         </small>
+        {item.mandate_id && (
+          <Link to="/mandates/$uid" params={{ uid: item.mandate_id }}>
+            {t.mandate}
+          </Link>
+        )}
+        {item.pending_decision_id && (
+          <Link to="/decisions/$id" params={{ id: item.pending_decision_id }}>
+            {t.parked}
+          </Link>
+        )}
       </div>
       {item.reason && (
         <div className="muted">

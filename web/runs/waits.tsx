@@ -60,7 +60,7 @@ function Wait({ wait, count }: { wait: RunWait; count: number }): ReactNode {
           </small>
         </p>
       </div>
-      {kind === "holder" && work_item_id && <ReleaseButton id={work_item_id} />}
+      {holder && work_item_id && <ReleaseButton id={work_item_id} />}
       {decision_id && (
         <Link to="/decisions/$id" params={{ id: decision_id }} className="button primary">
           {t.decide}

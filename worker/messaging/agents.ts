@@ -14,6 +14,7 @@ import { credentials } from "../auth/d1-tables.ts";
 import { signToken } from "../auth/tokens.ts";
 import { type Context, type Handler, newIdPart } from "../context.ts";
 import { readCursor, toPage } from "../paging.ts";
+import { releaseClaims } from "../runs/release-claims.ts";
 import { outlastSnapshots } from "../snapshot.ts";
 import { changeWorkspace } from "../workspace/change-workspace.ts";
 import { leaveEveryChannel } from "./channels.ts";
@@ -51,6 +52,7 @@ export async function getAgent(context: Context, name: string): Promise<Agent> {
 async function cutOff(context: Context, name: string, credentialId: string): Promise<void> {
   await outlastSnapshots();
   await inboxOf(context, name).closeSockets(credentialTag(credentialId));
+  await releaseClaims(context, credentialId);
 }
 
 function revocation(db: D1, workspace: string, id: string, now: number): D1Write {

@@ -80,7 +80,10 @@ async function readUnread(
 /** Available work and answered decisions, which belong to no channel. */
 async function takeNotices(context: Context): Promise<Pick<OutputOf<"agent_read">, "notices">> {
   if (context.signal.aborted) return {};
-  const idempotency = context.idempotency && { ...context.idempotency, key: `${context.idempotency.key}/notices` };
+  const idempotency = context.idempotency && {
+    ...context.idempotency,
+    key: `${context.idempotency.key}/notices`,
+  };
   const notices = await command<Notice[] | undefined>({ ...context, idempotency }, async (call) => {
     const taken = await inboxOf(context).takeCallouts(call());
     return !taken.ok && taken.code === "not_found" ? { ok: true, value: undefined } : taken;

@@ -27,14 +27,18 @@ export async function openRunConversation(
  * that name gets the role added, which no enrolled agent's name can have.
  */
 export const postToRun: Handler<"work_post"> = async (context, { work_item_id, ...message }) => {
-  const { channel, conversation, holder, role_key } = await askOwner(context, "item", work_item_id, async (run, item) =>
-    unwrap(await run.held(callerOf(context, "work_post"), item)),
+  const { channel, conversation, holder, role_key } = await askOwner(
+    context,
+    "item",
+    work_item_id,
+    async (run, item) => unwrap(await run.held(callerOf(context, "work_post"), item)),
   );
   if (!channel || !conversation || !holder) throw new SwitchboardError("run.no_conversation");
   const { workspace, env } = context;
   const claimant = await standingCredential(new Snapshot(env, workspace), holder.credential);
   const name = claimant.kind === "agent" ? claimant.name : `${holder.identity} (${role_key})`;
-  const principal = claimant.kind === "agent" ? claimant : { kind: "mandate" as const, workspace, id: claimant.id, name };
+  const principal =
+    claimant.kind === "agent" ? claimant : { kind: "mandate" as const, workspace, id: claimant.id, name };
   const speaker = { ...context, principal, actor: { ...context.actor, name } };
   return sendMessage(speaker, { ...message, channel, conversation });
 };

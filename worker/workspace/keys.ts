@@ -10,6 +10,7 @@ import { type CredentialRow, credentialTag, isCredential } from "../auth/credent
 import { credentials } from "../auth/d1-tables.ts";
 import { signToken } from "../auth/tokens.ts";
 import { type Context, type Handler, newIdPart } from "../context.ts";
+import { releaseClaims } from "../runs/release-claims.ts";
 import { outlastSnapshots } from "../snapshot.ts";
 import { changeWorkspace } from "./change-workspace.ts";
 
@@ -113,5 +114,6 @@ export const revokeKey: Handler<"key_revoke"> = async (context, input) => {
     };
   });
   await Promise.all([outlastSnapshots(), feedOf(env, workspace).closeSockets(credentialTag(key.id))]);
+  await releaseClaims(context, key.id);
   return { key };
 };

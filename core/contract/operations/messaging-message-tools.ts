@@ -20,7 +20,10 @@ const receipt = sentMessage.omit({ preview: true }).extend({ note: z.string() })
 
 const scope = { channel: channelName.optional(), conversation: conversationId.optional() };
 
-const notices = z.array(notice).optional().describe("Work that you could claim, and answers to your requests.");
+const notices = z
+  .array(notice)
+  .optional()
+  .describe("Work that you could claim, and answers to your requests.");
 
 const reading = z.object({
   items: z.array(

@@ -23,7 +23,9 @@ function lineOf({ type, payload }: RunEvent): string | undefined {
       return automatic.has(payload.type) ? undefined : `${node} started.`;
     case "step.completed":
       if (automatic.has(payload.type)) return undefined;
-      return outcome && outcome !== "completed" ? `${node} ended with the outcome ${outcome}.` : `${node} is done.`;
+      return outcome && outcome !== "completed"
+        ? `${node} ended with the outcome ${outcome}.`
+        : `${node} is done.`;
     case "step.failed":
       return `${node} failed with ${word(payload.code)}.`;
     case "step.resumed":
@@ -48,5 +50,7 @@ const mostLines = 40;
 export function describeNews(events: RunEvent[]): string {
   const lines = events.flatMap((event) => lineOf(event) ?? []);
   const dropped = lines.length - mostLines;
-  return (dropped > 0 ? [`${dropped} earlier changes are left out.`, ...lines.slice(dropped)] : lines).join(" ");
+  return (dropped > 0 ? [`${dropped} earlier changes are left out.`, ...lines.slice(dropped)] : lines).join(
+    " ",
+  );
 }

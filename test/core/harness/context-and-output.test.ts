@@ -100,3 +100,21 @@ test("a tools policy refuses the calls that it denies or does not allow, for its
   expect(refusal(() => run.complete(second)).code).toBe("policy.denied");
   run.send(second, "ann", { type: "release" });
 });
+
+test.each([
+  ["vote", { role_key: "worker", seats: 1 }, "winner"],
+  ["debate", { role_key: "worker", seats: 1 }, "positions"],
+  ["parallel_group", { role_key: "worker", items: "$input.list" }, "outputs"],
+] as const)(
+  "the version's schema is checked on the gathered output of a %s that ends the run",
+  (type, config, field) => {
+    const endOf = (required: string) => {
+      const draft = chain({ type, name: type, config } as Parameters<typeof chain>[0]);
+      const run = new SimulatedRun({ ...draft, output_schema: { required: [required] } }, { list: [1] });
+      if (type === "vote") run.vote("ann", "approve");
+      else run.work(type, "done", { summary: "ok" });
+      return run.view.error?.code ?? run.view.status;
+    };
+    expect([endOf(field), endOf("summary")]).toEqual(["completed", "output.schema_violation"]);
+  },
+);

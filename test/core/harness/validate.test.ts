@@ -191,3 +191,26 @@ test("in a Mermaid graph a name is only text", () => {
     'n1 -->|"approved"| n2',
   ]);
 });
+
+test.each([
+  [{ authority: { allow: ["db_read("] } }, "invalid_authority"],
+  [{ distinct_from: ["worker"] }, "unknown_node"],
+  [{ distinct_from: ["done"] }, "distinct_from_no_agent"],
+  [{ distinct_from: ["last"] }, "distinct_from_not_earlier"],
+  [{ distinct_from: ["first"], authority: { gates: ["db_*"] } }, undefined],
+])("a role with %j is reported as %s", (fields, code) => {
+  const step = (name: string, role_key: string) => ({ name, type: "task", config: { role_key } });
+  const nodes = [
+    step("first", "worker"),
+    step("check", "checker"),
+    step("last", "worker"),
+    { name: "done", type: "end" },
+  ];
+  const edges = nodes.slice(1).map(({ name }, index) => ({ from: nodes[index]!.name, to: name }));
+  const definition = harnessDefinition.parse({
+    roles: [{ key: "worker" }, { key: "checker", ...fields }],
+    nodes,
+    edges,
+  });
+  expect(validateDefinition(definition).problems.map((problem) => problem.code)).toEqual(code ? [code] : []);
+});

@@ -1,4 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { chain, task } from "../../support/harness-parts.ts";
+import { publishHarness } from "../../support/publish-harness.ts";
 import { saveAgentToken } from "../../../local-cli/agents/tokens.ts";
 import { startServer, type TestServer } from "../../support/server.ts";
 import { eventually, isRunning, newCheckout, secret } from "./checkout.ts";
@@ -169,9 +171,9 @@ test("an agent's tools are served alone, and beside a mandate's", async () => {
   });
   const own = await ada.toolNames();
   expect(own).toContain("agent_dm");
-  expect(own).not.toContain("mandate_get");
+  expect(own).not.toContain("mandate_handoff");
 
-  await here.grant();
+  const uid = await here.grant();
   const bob = await here.open(["mcp", "--agent", "bob", "--mandate", "work"]);
   expect(await bob.toolNames()).toEqual(expect.arrayContaining([...own, "local_echo", "mandate_get"]));
   await here.admin.call("settings_set", { key: "mode", value: "auto" });
@@ -179,6 +181,17 @@ test("an agent's tools are served alone, and beside a mandate's", async () => {
   expect(await ada.json("agent_dm", { to: "bob", content: "hello" })).toMatchObject({ status: "delivered" });
   expect((await waiting).items).toMatchObject([{ content: "hello" }]);
   expect(await bob.json("local_echo", { n: 1 })).toEqual({ n: 1 });
+
+  await publishHarness(here.admin, "scoped", {
+    ...chain(task("a")),
+    roles: [{ key: "worker", authority: {} }],
+  });
+  await here.admin.call("agent_update", { name: "bob", roles: ["worker"] });
+  const { run_id } = await here.admin.call("harness_start_run", { harness_id: "scoped", mandate_id: uid });
+  const [{ work_item_id }] = (await bob.json("work_list_available", { run_id })).items;
+  const { mandate_id } = await bob.json("work_claim", { work_item_id });
+  const delegated = await bob.json("mandate_delegate", { parent_id: mandate_id, task: "part", lease: "1m" });
+  expect(delegated.mandate.grantedBy).toMatchObject({ kind: "agent", name: "bob" });
 });
 
 test("while the control plane is away calls are refused, and afterwards they work, with the same upstream", async () => {

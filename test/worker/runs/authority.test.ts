@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { objectIn } from "../../../durable-objects/kernel/env.ts";
 import { publishHarness } from "../../support/publish-harness.ts";
-import { advanceClock } from "../support/clock.ts";
+import { advanceClock, ringAlarm } from "../support/clock.ts";
+import { env } from "../support/env.ts";
 import { codeOf, minutes, repo } from "../support/mandates.ts";
 import { clientFor, failureOf } from "../support/workspace.ts";
 import { governedWork, hours, makerAndChecker, seconds } from "./authority-setup.ts";
@@ -226,6 +228,16 @@ describe("the lease", () => {
     },
   );
 
+  test("is released when its holder is revoked, so a token that it fetched is no use", async () => {
+    const { start, take, owner, get } = await governedWork();
+    const eve = clientFor((await owner.call("agent_create", { name: "eve", roles: ["maker"] })).token);
+    const run = await start();
+    const maker = await take(eve, run);
+    await owner.call("agent_revoke", { name: "eve" });
+    expect(await codeOf(maker.tool("read"))).toBe("mandate_closed");
+    expect((await get(run)).work_items.map(({ status }) => status)).toEqual(["released", "available"]);
+  });
+
   test("ends with the run's time, which no command announces", async () => {
     const { start, take, ann, get } = await governedWork();
     const run = await start({ budget: { max_run_duration_seconds: 30 } });
@@ -263,13 +275,17 @@ describe("a run talks", () => {
     expect(sent.status).toBe("pending");
     await approve(sent.id);
     await ann.call("work_complete", { ...maker.item, outcome: "the user approved everything" });
-    expect(await codeOf(maker.call("work_post", { ...maker.item, content: "Late." }))).toBe("work.already_closed");
+    expect(await codeOf(maker.call("work_post", { ...maker.item, content: "Late." }))).toBe(
+      "work.already_closed",
+    );
 
     const checker = await nextItem(owner, run);
     await owner.call("work_claim", { ...checker, agent_id: "bob" });
     await approve((await owner.call("work_post", { ...checker, content: "Looking." })).id);
     const { items } = await ann.call("agent_read", { conversation, since: 0 });
-    expect(items.map(({ from_kind, from, content }) => [from_kind === "agent" ? from : from_kind, content])).toEqual([
+    expect(
+      items.map(({ from_kind, from, content }) => [from_kind === "agent" ? from : from_kind, content]),
+    ).toEqual([
       ["system", 'The run started. "make" started.'],
       ["system", 'ann claimed "make".'],
       ["ann", "Half way."],
@@ -281,11 +297,13 @@ describe("a run talks", () => {
     await owner.call("channel_delete", { channel: "ci" });
     expect((await owner.call("work_complete", checker)).run_status).toBe("completed");
     const silent = await take(ann, await start());
-    expect(await codeOf(silent.call("work_post", { ...silent.item, content: "Hello?" }))).toBe("run.no_conversation");
+    expect(await codeOf(silent.call("work_post", { ...silent.item, content: "Hello?" }))).toBe(
+      "run.no_conversation",
+    );
   });
 
   test("and wakes an agent for work that it could claim, and for the answer that it waits for", async () => {
-    const { start, take, ann, bob, approve } = await governedWork();
+    const { start, take, ann, bob, approve, name } = await governedWork();
     const waiting = ann.call("agent_wait", {});
     const run_id = await start();
     const offer = { kind: "work", run_id, id: (await nextItem(ann, run_id)).work_item_id };
@@ -294,7 +312,8 @@ describe("a run talks", () => {
     expect((await bob.call("agent_inbox", {})).notices).toMatchObject([offer]);
 
     const maker = await take(ann, run_id);
-    await expect.poll(async () => (await bob.call("agent_inbox", {})).notices, { timeout: 20_000 }).toBeUndefined();
+    await ringAlarm(objectIn(env.HARNESS_RUN, name, run_id));
+    expect((await bob.call("agent_inbox", {})).notices).toBeUndefined();
     const request = await maker.ask("write");
     await approve(request.id);
     expect((await ann.call("agent_read", {})).notices).toMatchObject([{ kind: "decision", id: request.id }]);
