@@ -85,6 +85,11 @@ browserTest(
     await page.reload();
     await page.getByText("No te espera nada").waitFor();
     expect(await page.locator("html").getAttribute("lang")).toBe("es");
+    // The narrowest width of each of the header's layouts, in the longer language.
+    for (const width of [375, 860, 1240, 1400]) {
+      await page.setViewportSize({ width, height: 800 });
+      expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(width);
+    }
     await page.keyboard.press("?");
     await page.getByRole("dialog", { name: "Atajos de teclado" }).waitFor();
     await checkScreen(page, "shortcuts-es");

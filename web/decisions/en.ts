@@ -28,7 +28,8 @@ export const en = {
     loopGuard: (agent: string, limit: string): string => `Resume ${agent}, held after ${limit} messages`,
     contractChange: (from: string, to: string): string =>
       to ? `Replace the contract ${from} with ${to}` : `Clear the contract ${from}`,
-    callBudget: (mandate: string, calls: string): string => `Allow ${mandate} ${calls} more calls`,
+    callBudget: (mandate: string, calls: string): string =>
+      `Allow ${mandate} ${calls} more ${calls === "1" ? "call" : "calls"}`,
     toolChanged: (tool: string): string => `Accept the change to ${tool}`,
     toolAdded: (tool: string): string => `Accept the new tool ${tool}`,
   },

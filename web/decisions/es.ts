@@ -30,7 +30,8 @@ export const es: typeof en = {
     loopGuard: (agent, limit) => `Reanudar a ${agent}, retenido tras ${limit} mensajes`,
     contractChange: (from, to) =>
       to ? `Sustituir el contrato ${from} por ${to}` : `Quitar el contrato ${from}`,
-    callBudget: (mandate, calls) => `Permitir ${calls} llamadas más a ${mandate}`,
+    callBudget: (mandate, calls) =>
+      `Permitir ${calls} ${calls === "1" ? "llamada" : "llamadas"} más a ${mandate}`,
     toolChanged: (tool) => `Aceptar el cambio en ${tool}`,
     toolAdded: (tool) => `Aceptar la herramienta nueva ${tool}`,
   },
