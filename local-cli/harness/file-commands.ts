@@ -18,7 +18,7 @@ function describeChange({ change, name, version }: OutputOf<"harness_apply">): s
 }
 
 /** With a place for each field that the input must have. */
-function startLine({ about, definition: { input_schema: schema } }: Source): string {
+function startLine({ about, definition: { input_schema: schema, roles } }: Source): string {
   const required: unknown[] =
     typeof schema === "object" && Array.isArray(schema.required) ? schema.required : [];
   const input = JSON.stringify(Object.fromEntries(required.map((field) => [field, "..."])));
@@ -27,6 +27,7 @@ function startLine({ about, definition: { input_schema: schema } }: Source): str
     "harness",
     "start",
     about.name,
+    ...(roles.some((role) => role.authority) ? ["--mandate", "ID"] : []),
     ...(required.length > 0 ? ["--input", input] : []),
   );
 }
