@@ -1,10 +1,11 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import type { Client } from "../core/contract/client.ts";
 import { SwitchboardError } from "../core/contract/errors/index.ts";
 import { connect } from "./connection/connect.ts";
 import { type Connection, readConnection } from "./connection/connection.ts";
+import { enclosingBroker } from "./connection/inside-agent.ts";
 import { type Place, readPlace } from "./git/place.ts";
 
 interface GlobalOptions {
@@ -33,7 +34,11 @@ export function defaultConfigDir(): string {
 
 export function createContext(options: GlobalOptions): Context {
   const cwd = existingFolder(options.cwd ?? ".");
-  const configDir = resolve(options.configDir || process.env.SWITCHBOARD_CONFIG_DIR || defaultConfigDir());
+  const broker = enclosingBroker();
+  // A worker's child has a folder of its own, so that no flag leads it to the stored key or to others' tokens.
+  const configDir = broker
+    ? dirname(broker)
+    : resolve(options.configDir || process.env.SWITCHBOARD_CONFIG_DIR || defaultConfigDir());
   const connection = (): Connection => readConnection(configDir);
   let place: Place | undefined;
   return {

@@ -11,6 +11,7 @@ import { registerServerCommands } from "./commands/server.ts";
 import { registerSessionCommands } from "./commands/session.ts";
 import { registerSetupCommands } from "./commands/setup.ts";
 import { registerSupervisionCommands } from "./commands/supervision.ts";
+import { registerWorkerCommands } from "./commands/workers.ts";
 
 const areas = [
   registerServerCommands,
@@ -22,6 +23,7 @@ const areas = [
   registerSupervisionCommands,
   registerMessagingCommands,
   registerHarnessCommands,
+  registerWorkerCommands,
   registerAdminCommands,
 ];
 

@@ -14,9 +14,11 @@ import type { ToolRequest } from "./request.ts";
 import { callUpstream } from "./upstream-call.ts";
 import { callWaiting } from "./waiting-call.ts";
 
+export type AgentTools = Pick<RemoteTools, "list" | "call">;
+
 interface Parts {
   binding: Binding;
-  agent: RemoteTools | undefined;
+  agent: AgentTools | undefined;
   approvalWaitMs: number;
   onToolsChanged: () => void;
 }

@@ -2,7 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode, SwitchboardError } from "../../core/contract/errors/index.ts";
 import { instructionsFor } from "../../core/gateway/instructions.ts";
 import { agentConnection, chosenRelay, relayConnection } from "../agents/agent-connection.ts";
+import { brokeredMcp } from "../broker/client.ts";
 import type { Connection } from "../connection/connection.ts";
+import { enclosingBroker } from "../connection/inside-agent.ts";
 import type { Context } from "../context.ts";
 import { printNotice } from "../output/print.ts";
 import { createKeyholder, type Keyholder } from "../upstreams/keyholder.ts";
@@ -24,6 +26,8 @@ const patienceMs = 3000;
 
 export async function mcpCommand(context: Context, options: McpOptions): Promise<never> {
   const approvalWaitMs = parseApprovalWait(options.approvalWait);
+  const broker = enclosingBroker();
+  if (broker) return brokeredMcp(broker, { mandate: options.mandate, waitMs: approvalWaitMs });
   const relay = chosenRelay(options.relay);
   const keyholder = createKeyholder(() => relayConnection(context.configDir, relay));
   const ending = new AbortController();

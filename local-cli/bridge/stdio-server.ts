@@ -1,9 +1,12 @@
+import type { Duplex } from "node:stream";
 import { type Progress, Server } from "@modelcontextprotocol/server";
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import { limits } from "../../core/contract/limits.ts";
 import { version } from "../../package.json";
 import { printNotice } from "../output/print.ts";
 import type { Bridge } from "./bridge.ts";
+
+type Served = Pick<Bridge, "listTools" | "callTool" | "outputSchemaOf">;
 
 /** The bridge's end of the client's connection, in whichever revision the client opens with. */
 export class StdioServer {
@@ -16,10 +19,10 @@ export class StdioServer {
   }
 
   /** Resolves when the client or `stop` has ended the connection, and its calls have been wound up. */
-  async serve(bridge: Bridge, instructions: string, stop: AbortSignal): Promise<void> {
+  async serve(bridge: Served, instructions: string, stop: AbortSignal, over?: Duplex): Promise<void> {
     // Above the gateway's limit, so that a call past it is refused by name and the connection lives on.
     const maxBufferSize = 4 * limits.gateway_request_bytes;
-    const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize });
+    const transport = new StdioServerTransport(over ?? process.stdin, over ?? process.stdout, { maxBufferSize });
     const onerror = (error: Error) => printNotice(`switchboard mcp: ${error.message}`);
     const handle = serveStdio(() => this.#build(bridge, instructions), { transport, onerror });
     await new Promise<void>((resolve) => {
@@ -38,7 +41,7 @@ export class StdioServer {
     await Promise.allSettled(this.#calls);
   }
 
-  #build(bridge: Bridge, instructions: string): Server {
+  #build(bridge: Served, instructions: string): Server {
     const server = new Server(
       { name: "switchboard", title: "Switchboard", version },
       { capabilities: { tools: { listChanged: true } }, instructions },

@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import { action, commaList } from "../action.ts";
 import { withCommandAdvice } from "../harness/advice.ts";
 
-function wholeNumber(text: string): number {
+export function wholeNumber(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Expected a whole number, from 1.");
   return Number(text);
 }

@@ -132,7 +132,7 @@ function revoking(command: Command): void {
     .action(action(async () => (await import("../mandates/lifecycle.ts")).revokeCommand));
 }
 
-function withPolicy(command: Command): Command {
+export function withPolicy(command: Command): Command {
   return command
     .optionsGroup("Policy options (each repeatable):")
     .option("--allow-tool <pattern>", "allow only these tools, such as 'github_ci_get_*'", collect)

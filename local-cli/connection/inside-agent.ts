@@ -4,6 +4,13 @@ import type { Operation } from "../../core/contract/operation.ts";
 /** `run` and `work` set this in their child, to the name that the audit should show. */
 export const agentVariable = "SWITCHBOARD_AGENT";
 
+/** `work` and `launch` set this in their child, to the socket on which they act for it. */
+export const brokerVariable = "SWITCHBOARD_BROKER";
+
+export function enclosingBroker(): string | undefined {
+  return process.env[brokerVariable] || undefined;
+}
+
 /** Setting a repo up is an agent's everyday work, although it takes `admin`. And nobody is kept from the brake. */
 const openToAgents = new Set(["secret_set", "secret_remove", "profile_remove", "freeze_set"]);
 

@@ -22,6 +22,8 @@ export interface CommandRequest {
   keyholder: Keyholder;
   place: Place;
   call: Extract<LocalCall, { type: "command" }>;
+  /** Aborts when nobody waits for the command any more. */
+  signal?: AbortSignal;
 }
 
 interface Admitted {
@@ -41,7 +43,7 @@ export async function admitCommand(request: CommandRequest, waitMs: number): Pro
         hasCode(error, "approval_required") && approvalRequest.safeParse(error.details?.request).data;
       if (!pending || waitMs === 0) throw error;
       printNotice(`Waiting for a person to decide on ${pending.id}.`);
-      if (!(await isApprovedBy(request.client, pending.id, until))) throw error;
+      if (!(await isApprovedBy(request.client, pending.id, until, request.signal))) throw error;
     }
   }
 }

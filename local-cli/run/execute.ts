@@ -1,17 +1,15 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { type Relayed, relayOutput } from "./relay-output.ts";
 
-interface Execution {
+export interface Execution {
   path: string;
   args: string[];
   cwd: string;
   env: NodeJS.ProcessEnv;
   secrets: string[];
-  /** Whether output is only kept, and not passed on. */
-  quiet: boolean;
 }
 
 export interface Outcome {
@@ -23,8 +21,16 @@ export interface Outcome {
 const relayedSignals = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR2"] as const;
 const drainMs = 1000;
 
-/** Runs a program to its end, without a shell. Its stdin is ours, and so are its signals. */
-export async function execute({ path, args, cwd, env, secrets, quiet }: Execution): Promise<Outcome> {
+/** As a shell would report it. */
+export function exitCodeOf({ exitCode, signalCode }: ChildProcess): number {
+  return exitCode ?? 128 + (signalCode ? constants.signals[signalCode] : 0);
+}
+
+/**
+ * Runs a program to its end, without a shell. Its stdin is ours, and so are its signals. With `quiet`, its output
+ * is only kept, and not passed on.
+ */
+export async function execute({ path, args, cwd, env, secrets }: Execution, quiet: boolean): Promise<Outcome> {
   const child = spawn(path, args, { cwd, env, stdio: ["inherit", "pipe", "pipe"] });
   const output = Promise.all([
     relayOutput(child.stdout, quiet ? undefined : process.stdout, secrets),
@@ -34,7 +40,7 @@ export async function execute({ path, args, cwd, env, secrets, quiet }: Executio
     child.on("error", (error) =>
       reject(new SwitchboardError("run_failed", `${path} could not be run (${error.message}).`)),
     );
-    child.on("exit", (code, signal) => resolve(code ?? 128 + (signal ? constants.signals[signal] : 0)));
+    child.on("exit", () => resolve(exitCodeOf(child)));
   });
 
   // What the command started may outlive it and hold its pipes. After a signal, that is not waited for.

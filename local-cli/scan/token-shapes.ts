@@ -31,13 +31,18 @@ function hasNamedSecret(text: string): boolean {
   return [...pairs].some(([, name = ""]) => isSecretName(name));
 }
 
+/** Whether a value holds what can only be a credential. */
+export function showsToken(value: string): boolean {
+  return issuedToken.test(value) || /:\/\/[^\s/:@]{0,200}:[^\s/@]{1,200}@|\bBearer \S/i.test(value);
+}
+
 /**
  * Whether a value is, or holds, a credential. It errs toward yes: a harmless value taken for a secret is
  * only stored out of sight, while a missed one would be copied into a file that gets committed.
  */
 export function holdsToken(name: string, value: string): boolean {
   if (/^(?:true|false|yes|no|on|off|none|\d{0,5})$/i.test(value)) return false;
-  if (issuedToken.test(value) || /:\/\/[^\s/:@]{0,200}:[^\s/@]{1,200}@|\bBearer \S/i.test(value)) return true;
+  if (showsToken(value)) return true;
   if (isSecretName(name) && !/^(?:[/~]|\.\.?\/)[\w./ -]*\.\w{2,5}$/.test(value)) return true;
   return hasNamedSecret(value) || looksRandom(value);
 }

@@ -1,26 +1,31 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** A program and all that it starts: `npx` and `uvx` leave the real server one level down. */
-export interface ProcessGroup {
-  child: ChildProcessWithoutNullStreams;
+interface Group {
   /** Says how the program ended, once nothing of its group is left. It never rejects. */
   ended: Promise<string>;
+  /** SIGTERM, then SIGKILL. With `patienceMs`, the program first has that long to end by itself. */
+  terminate(patienceMs?: number): Promise<void>;
+}
+
+export interface ProcessGroup extends Group {
+  child: ChildProcessWithoutNullStreams;
   stop(): Promise<void>;
 }
 
-const graceMs = 1000;
-const hasGroups = process.platform !== "win32";
+const usualGraceMs = 1000;
+export const hasGroups = process.platform !== "win32";
 
 /** Its stdin ends when this process does, even by SIGKILL, which no handler of ours would see. */
 const watchdogScript = 'read _; kill -TERM -"$1" && sleep 1 && kill -KILL -"$1"';
 
-export function startProcessGroup(
-  command: string,
-  args: string[],
-  options: { cwd: string; env: NodeJS.ProcessEnv },
-): ProcessGroup {
-  const child = spawn(command, args, { ...options, detached: hasGroups });
+function within(ms: number, work: Promise<unknown>): Promise<boolean> {
+  return Promise.race([work.then(() => true), sleep(ms, false, { ref: false })]);
+}
+
+/** Takes charge of a child that was spawned with `detached: hasGroups`. */
+export function guardGroup(child: ChildProcess, graceMs = usualGraceMs): Group {
   const { pid } = child;
   const watchdog =
     pid && hasGroups
@@ -31,7 +36,7 @@ export function startProcessGroup(
         }).on("error", () => {})
       : undefined;
   // A write to a program that has gone is reported by its exit.
-  child.stdin.on("error", () => {});
+  child.stdin?.on("error", () => {});
 
   const signal = (name: NodeJS.Signals): void => {
     try {
@@ -40,9 +45,6 @@ export function startProcessGroup(
       // Nothing of it is left.
     }
   };
-  const within = (work: Promise<unknown>): Promise<boolean> =>
-    Promise.race([work.then(() => true), sleep(graceMs, false, { ref: false })]);
-
   const drained = new Promise((resolve) => child.on("close", resolve));
   const exited = new Promise<string>((resolve) => {
     child.on("error", (error) => resolve(`could not be started (${error.message})`));
@@ -50,21 +52,37 @@ export function startProcessGroup(
   });
   const ended = exited.then(async (how) => {
     signal("SIGTERM");
-    await within(drained);
+    await within(graceMs, drained);
     signal("SIGKILL");
     watchdog?.kill("SIGKILL");
-    for (const stream of [child.stdout, child.stderr]) stream.destroy();
+    for (const stream of [child.stdout, child.stderr]) stream?.destroy();
     return how;
   });
 
   return {
-    child,
     ended,
-    // The order that MCP's stdio transport asks for.
-    async stop() {
-      child.stdin.end();
-      for (const name of ["SIGTERM", "SIGKILL"] as const) if (!(await within(exited))) signal(name);
+    async terminate(patienceMs = 0) {
+      if (!(await within(patienceMs, exited))) signal("SIGTERM");
+      if (!(await within(graceMs, exited))) signal("SIGKILL");
       await ended;
+    },
+  };
+}
+
+export function startProcessGroup(
+  command: string,
+  args: string[],
+  options: { cwd: string; env: NodeJS.ProcessEnv },
+): ProcessGroup {
+  const child = spawn(command, args, { ...options, detached: hasGroups });
+  const group = guardGroup(child);
+  return {
+    ...group,
+    child,
+    // The order that MCP's stdio transport asks for.
+    stop() {
+      child.stdin.end();
+      return group.terminate(usualGraceMs);
     },
   };
 }

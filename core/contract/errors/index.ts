@@ -12,6 +12,7 @@ import { schemaErrors } from "./schema.ts";
 import { sessionErrors } from "./session.ts";
 import { setupErrors } from "./setup.ts";
 import type { ErrorSpec } from "./spec.ts";
+import { workerErrors } from "./workers.ts";
 
 /** The one table of errors. A code's meaning and status never change once released. */
 export const errorTable = {
@@ -28,6 +29,7 @@ export const errorTable = {
   ...setupErrors,
   ...bridgeErrors,
   ...brakeErrors,
+  ...workerErrors,
 };
 
 export type ErrorCode = keyof typeof errorTable;

@@ -1,0 +1,36 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { AgentTools } from "../bridge/bridge.ts";
+import type { Connection } from "../connection/connection.ts";
+import type { Place } from "../git/place.ts";
+import { createKeyholder, type Keyholder } from "../upstreams/keyholder.ts";
+
+export interface ChildMandate {
+  uid: string;
+  /** With the mandate's own token. */
+  connection: () => Connection;
+}
+
+/** What a child may reach through its broker. */
+export interface Scope {
+  place: Place;
+  mandate: ChildMandate | undefined;
+  /** The parent's own credential, which releases secrets to the processes that the parent starts. */
+  key: () => Connection;
+  /** Served beside the mandate's. */
+  otherTools?: AgentTools | undefined;
+  /** Added to the MCP server's instructions. */
+  instructions?: string | undefined;
+}
+
+/** Finds mandates with the child's token, never with the key, so only its own and its descendants are in reach. */
+export function keyholderFor({ mandate, key }: Scope): Keyholder {
+  return {
+    ...createKeyholder(key),
+    async hold(id, place) {
+      if (mandate) return createKeyholder(mandate.connection).hold(id, place);
+      throw new SwitchboardError("no_mandate", "This step's role has no authority, so it has no mandate.", {
+        nextActions: ["Do the step without upstream tools, or report that it cannot be done."],
+      });
+    },
+  };
+}

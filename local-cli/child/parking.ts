@@ -1,0 +1,81 @@
+import type { ApprovalRequest } from "../../core/contract/records/mandate.ts";
+import type { ChildMandate } from "../broker/scope.ts";
+import { persistentClient } from "../connection/persist.ts";
+
+/** What an agent is told of a request when it is started again. */
+export interface Decided {
+  request_id: string;
+  kind: ApprovalRequest["kind"];
+  status: ApprovalRequest["runtimeStatus"];
+  mandate_id: string;
+  tool: string;
+  arguments: Record<string, unknown>;
+  reason: string | undefined;
+  granted_mandate_id: string | undefined;
+}
+
+export const afterDecisions =
+  "You were started again because a person has decided on what you asked for: see `decisions`. " +
+  "Your files are as you left them. Repeat an approved call with the very same arguments. " +
+  "Do not repeat a denied one, or look for a way around it.";
+
+/** An agent that answered has dealt with a refusal. Nothing stands in for a call that a person is to allow. */
+function isUnfinished({ runtimeStatus, kind, usedAt }: ApprovalRequest, hasAnswered: boolean): boolean {
+  if (runtimeStatus === "pending") return true;
+  if (runtimeStatus === "stale" || usedAt) return false;
+  return !hasAnswered || (runtimeStatus === "approved" && kind === "tool_call");
+}
+
+/** Holds an agent's place, between an exit that left requests open and a person's answers to them. */
+export class Parking {
+  readonly decisions: Decided[] = [];
+  readonly #seen = new Set<string>();
+  readonly #client: ReturnType<typeof persistentClient>;
+  readonly #signal: AbortSignal;
+  readonly #say: (text: string) => void;
+
+  constructor(mandate: ChildMandate, signal: AbortSignal, say: (text: string) => void) {
+    this.#client = persistentClient(mandate.connection, signal);
+    this.#signal = signal;
+    this.#say = say;
+  }
+
+  /** Call when the agent has exited. Resolves with whether it must be started again, once it can be. */
+  async waitForDecisions(hasAnswered: boolean): Promise<boolean> {
+    const { requests } = await this.#client.call("mandate_tree", {});
+    const unfinished = requests.filter((request) => !this.#seen.has(request.id) && isUnfinished(request, hasAnswered));
+    for (const { id } of requests) this.#seen.add(id);
+    for (const { id, toolName, runtimeStatus } of unfinished) {
+      if (runtimeStatus === "pending") this.#say(`parked until a person decides on ${id} (${toolName})`);
+    }
+    for (const asked of unfinished) {
+      const request = await this.#outcomeOf(asked);
+      this.#say(`${request.id} is ${request.runtimeStatus}`);
+      this.decisions.push({
+        request_id: request.id,
+        kind: request.kind,
+        status: request.runtimeStatus,
+        mandate_id: request.mandateUid,
+        tool: request.toolName,
+        arguments: request.arguments,
+        reason: request.decisionReason ?? request.withdrawalReason,
+        granted_mandate_id: request.grantedMandateUid,
+      });
+    }
+    return unfinished.length > 0;
+  }
+
+  async #outcomeOf(asked: ApprovalRequest): Promise<ApprovalRequest> {
+    const input = { request_id: asked.id };
+    const options = { signal: this.#signal };
+    let request = asked;
+    while (request.runtimeStatus === "pending") {
+      ({ request } = await this.#client.call("mandate_wait", input, options).catch(async (error: unknown) => {
+        // A denial or an expiry comes as an error.
+        const read = await this.#client.call("approval_get", input, options);
+        return read.status === "pending" ? Promise.reject(error) : read;
+      }));
+    }
+    return request;
+  }
+}

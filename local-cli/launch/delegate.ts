@@ -1,0 +1,65 @@
+import { hasCode } from "../../core/contract/errors/index.ts";
+import type { InputOf } from "../../core/contract/operations/index.ts";
+import type { Mandate } from "../../core/contract/records/mandate.ts";
+import { leaveWill, operationWords } from "../child/will.ts";
+import { persistentClient } from "../connection/persist.ts";
+import type { Context } from "../context.ts";
+import { lookupIn } from "../git/place.ts";
+import { bindTo } from "../mandates/binding.ts";
+import type { PolicyFlags, policyFromFlags } from "../mandates/policy-flags.ts";
+import { closingMs } from "./identity.ts";
+
+export interface DelegationOptions extends PolicyFlags {
+  parent: string;
+  as: string;
+  task?: string;
+  profiles?: string[];
+  lease?: string;
+}
+
+export type Handoff = Pick<InputOf<"mandate_handoff">, "state" | "summary" | "artifacts">;
+
+export interface Delegation {
+  mandate: Mandate;
+  /** Closes the mandate and all below it, unless it is closed already. Resolves with it as it then is. */
+  handOff(handoff: Handoff): Promise<Mandate>;
+}
+
+const usualMinutes = 60;
+
+async function usualLease(context: Context, parent: string): Promise<string> {
+  const { mandate } = await context.client().call("mandate_get", { mandate_id: parent, ...lookupIn(context.place()) });
+  const minutesLeft = Math.floor((Date.parse(mandate.expiresAt) - Date.now() - 5000) / 60_000);
+  return `${Math.max(1, Math.min(usualMinutes, minutesLeft))}m`;
+}
+
+export async function delegate(context: Context, options: DelegationOptions, policy: ReturnType<typeof policyFromFlags>): Promise<Delegation> {
+  const { mandate, mandate_id } = await context.client().call("mandate_delegate", {
+    ...bindTo(context.place(), undefined, "child_mandate"),
+    ...policy,
+    parent_id: options.parent,
+    task: options.task ?? options.as,
+    agent_role: options.as,
+    profiles: options.profiles,
+    lease: options.lease ?? (await usualLease(context, options.parent)),
+  });
+  const withdrawWill = leaveWill(operationWords(context, "mandate_revoke", { mandate_id, reason: "Its launcher was killed." }));
+
+  async function handOff(handoff: Handoff): Promise<Mandate> {
+    const client = persistentClient(() => context.connection(), AbortSignal.timeout(closingMs));
+    const tree = await client.call("mandate_tree", { mandate_id });
+    if (tree.mandate.handoffState !== "open") return tree.mandate;
+    const children = tree.mandates.filter((child) => child.parentMandateUid === mandate_id && child.handoffState === "open");
+    for (const child of children) {
+      await client.call("mandate_revoke", { mandate_id: child.mandateUid, reason: `${options.as} has exited.` });
+    }
+    const closed = await client
+      .call("mandate_handoff", { mandate_id, ...handoff, by: options.as, ignore_readiness: true })
+      // Whatever stands in the way of a handoff, the mandate must not outlive the agent.
+      .catch((error: unknown) =>
+        hasCode(error, "mandate_handoff_failed") ? client.call("mandate_revoke", { mandate_id, reason: error.message.slice(0, 1000) }) : Promise.reject(error),
+      );
+    return closed.mandate;
+  }
+  return { mandate, handOff: (handoff) => handOff(handoff).finally(withdrawWill) };
+}

@@ -1,0 +1,78 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { hasCode, SwitchboardError } from "../../core/contract/errors/index.ts";
+import { limits } from "../../core/contract/limits.ts";
+import type { ClaimPlace } from "../../core/contract/operations/work.ts";
+import type { WorkItem } from "../../core/contract/records/work.ts";
+import { persistentClient } from "../connection/persist.ts";
+import { readPlace } from "../git/place.ts";
+import { oneLine } from "../output/harmless.ts";
+import { printNotice } from "../output/print.ts";
+import type { Worker } from "./worker.ts";
+import { plannedPlace } from "./worktree.ts";
+
+const itemsAtOnce = 20;
+
+/** Waits for work and claims it. */
+export class Claimer {
+  readonly #worker: Worker;
+  readonly #signal: AbortSignal;
+  readonly #client: ReturnType<typeof persistentClient>;
+  /** Why each item that is still on offer was refused to this worker. */
+  #refusals = new Map<string, string>();
+
+  constructor(worker: Worker, signal: AbortSignal) {
+    this.#worker = worker;
+    this.#signal = signal;
+    this.#client = persistentClient(worker.connection, signal);
+  }
+
+  /** Resolves with nothing when the run that `--run` names has ended. */
+  async next(): Promise<WorkItem | undefined> {
+    const { context, options, name } = this.#worker;
+    const signal = this.#signal;
+    const filter = { role_key: options.role, run_id: options.run, repo: context.place().repo, agent_id: name };
+    let skip: string[] = [];
+    for (;;) {
+      const found = await this.#client.call("work_wait", { ...filter, skip, limit: itemsAtOnce }, { signal });
+      if (!found.timed_out && found.items.length === 0) return undefined;
+      for (const item of found.items) {
+        signal.throwIfAborted();
+        const claimed = await this.#claim(item);
+        if (claimed) return claimed;
+        skip.push(item.work_item_id);
+      }
+      const isFull = skip.length > limits.page_items - itemsAtOnce;
+      if (isFull) await sleep(limits.wait_ms, undefined, { signal });
+      if (!isFull && !found.timed_out) continue;
+      // What stood in the way, such as the branch or a freeze, may have changed by now.
+      this.#refusals = new Map([...this.#refusals].filter(([id]) => skip.includes(id)));
+      skip = [];
+    }
+  }
+
+  async #claim(item: WorkItem): Promise<WorkItem | undefined> {
+    const { work_item_id } = item;
+    try {
+      return await this.#client.call("work_claim", { work_item_id, agent_id: this.#worker.name, ...this.#placeFor(item) });
+    } catch (error) {
+      // A refusal of the credential itself ends the worker, at its next wait.
+      if (!(error instanceof SwitchboardError) || error.code === "invalid_input") throw error;
+      const { code, message } = error;
+      if (hasCode(error, "work.not_available") || this.#refusals.get(work_item_id) === message) return undefined;
+      this.#refusals.set(work_item_id, message);
+      const advice = code === "work.wrong_place" ? " Switch to its branch, or use --worktree." : "";
+      printNotice(oneLine(`${work_item_id} is left to others: ${message}${advice}`));
+      return undefined;
+    }
+  }
+
+  #placeFor(item: WorkItem): ClaimPlace {
+    const { context, options } = this.#worker;
+    const place = options.worktree ? plannedPlace(context.place(), item) : readPlace(context.cwd);
+    if (item.branch !== null && place.branch === undefined) {
+      throw new SwitchboardError("work.wrong_place", `It is for the branch ${item.branch}, and none is checked out here.`);
+    }
+    const { repo, checkout, repoPath, worktreePath, branch } = place;
+    return { repo, checkout, repo_path: repoPath, worktree_path: worktreePath, branch };
+  }
+}

@@ -1,0 +1,91 @@
+import { hasCode } from "../../core/contract/errors/index.ts";
+import type { ReportedUsage, WorkItem } from "../../core/contract/records/work.ts";
+import { audited } from "../bridge/local-audit.ts";
+import { makeQuarters } from "../child/quarters.ts";
+import { leaveWill, operationWords } from "../child/will.ts";
+import { persistentClient } from "../connection/persist.ts";
+import { oneLine } from "../output/harmless.ts";
+import { printNotice } from "../output/print.ts";
+import { type Attempt, AttemptFailure, getAnswer } from "./attempt.ts";
+import { Lease } from "./lease.ts";
+import type { Worker } from "./worker.ts";
+import { Worktree } from "./worktree.ts";
+
+interface Ending {
+  status: "completed" | "failed" | "released" | "lost";
+  outcome?: string | null;
+  reason?: string;
+}
+
+export interface WorkEnd extends Ending, Pick<WorkItem, "work_item_id" | "run_id" | "node"> {
+  usage: ReportedUsage;
+  /** Where its worktree is, if that was kept. */
+  worktree?: string | undefined;
+}
+
+/** How long an interrupted worker tries to give its work back. The lease runs out anyway. */
+const releaseMs = 10_000;
+
+/** Sees a claimed work item to its end. It never rejects: whatever goes wrong is the attempt's failure. */
+export async function doWork(worker: Worker, item: WorkItem, interrupted: AbortSignal): Promise<WorkEnd> {
+  const { work_item_id, run_id, node } = item;
+  const say = (text: string) => printNotice(oneLine(`${work_item_id} ${node}: ${text}`, 2000));
+  say(`claimed (${item.run_title}, attempt ${item.attempt})`);
+  const { url, token } = worker.connection();
+  const withdrawWill = leaveWill(
+    operationWords(worker.context, "work_release", { work_item_id, reason: "The worker was killed." }),
+    { ...process.env, SWITCHBOARD_URL: url, SWITCHBOARD_TOKEN: token },
+  );
+  const lease = new Lease(item, worker.connection);
+  const signal = AbortSignal.any([interrupted, lease.lost]);
+  const worktree = worker.options.worktree ? new Worktree(worker, item, say) : undefined;
+  const usage = { input_tokens: 0, output_tokens: 0, cost_usd: 0 };
+  const attempt = { worker, item, lease, worktree, usage, signal, say };
+
+  const ending = await complete(attempt).catch((error: unknown) => giveBack(attempt, error, interrupted));
+  lease.end();
+  withdrawWill();
+  const detail = ending.reason ?? (ending.outcome === "completed" ? null : ending.outcome);
+  say(`${ending.status}${detail ? `: ${detail}` : ""}`);
+  const kept = await worktree?.close(ending.status === "completed");
+  return { work_item_id, run_id, node, ...ending, usage, worktree: kept };
+}
+
+async function complete(attempt: Attempt): Promise<Ending> {
+  const quarters = makeQuarters();
+  try {
+    return { status: "completed", outcome: (await getAnswer(attempt, quarters)).outcome };
+  } finally {
+    quarters.remove();
+  }
+}
+
+function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+async function giveBack({ worker, item, lease, usage }: Attempt, error: unknown, interrupted: AbortSignal): Promise<Ending> {
+  const { work_item_id } = item;
+  lease.note(error);
+  try {
+    if (!lease.lost.aborted && !interrupted.aborted) {
+      const reason = audited(messageOf(error));
+      const retryable = !(error instanceof AttemptFailure) || error.retryable;
+      const client = persistentClient(worker.connection, interrupted);
+      await client.call("work_fail", { work_item_id, reason, retryable, usage });
+      return { status: "failed", reason };
+    }
+    if (!lease.lost.aborted) {
+      const reason = "The worker was interrupted.";
+      const signal = AbortSignal.timeout(releaseMs);
+      await persistentClient(worker.connection, signal).call("work_release", { work_item_id, reason, usage }, { signal });
+      return { status: "released", reason };
+    }
+  } catch (refusal) {
+    lease.note(refusal);
+    if (!lease.lost.aborted) return { status: "lost", reason: messageOf(refusal) };
+  }
+  if (lease.wasCompleted) return { status: "completed" };
+  const reason: unknown = lease.lost.reason;
+  return { status: hasCode(reason, "work.already_closed") ? "failed" : "lost", reason: messageOf(reason) };
+}
