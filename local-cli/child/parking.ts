@@ -65,17 +65,19 @@ export class Parking {
     return unfinished.length > 0;
   }
 
-  async #outcomeOf(asked: ApprovalRequest): Promise<ApprovalRequest> {
-    const input = { request_id: asked.id };
+  /** An approval that comes during a freeze is of no use until that is lifted. */
+  async #outcomeOf({ id }: ApprovalRequest): Promise<ApprovalRequest> {
     const options = { signal: this.#signal };
-    let request = asked;
-    while (request.runtimeStatus === "pending") {
-      ({ request } = await this.#client.call("mandate_wait", input, options).catch(async (error: unknown) => {
+    for (;;) {
+      try {
+        const { request, frozen } = await this.#client.call("mandate_wait", { request_id: id }, options);
+        if (request.runtimeStatus !== "pending" && !frozen) return request;
+      } catch (error) {
         // A denial or an expiry comes as an error.
-        const read = await this.#client.call("approval_get", input, options);
-        return read.status === "pending" ? Promise.reject(error) : read;
-      }));
+        const { request } = await this.#client.call("approval_get", { request_id: id }, options);
+        if (request.runtimeStatus === "pending") throw error;
+        return request;
+      }
     }
-    return request;
   }
 }

@@ -5,7 +5,7 @@ import type { Context } from "../context.ts";
 import { ownCommand } from "./own-command.ts";
 
 /**
- * Has a command run should this process die, even by SIGKILL, which no handler would see.
+ * Has a command run when this process ends, even by SIGKILL, which no handler would see.
  * Returns the function that withdraws it.
  */
 export function leaveWill(words: string[], env: NodeJS.ProcessEnv = process.env): () => void {
@@ -15,6 +15,7 @@ export function leaveWill(words: string[], env: NodeJS.ProcessEnv = process.env)
     detached: true,
     stdio: ["pipe", "ignore", "ignore"],
   }).on("error", () => {});
+  executor.unref();
   return () => void executor.kill("SIGKILL");
 }
 

@@ -3,6 +3,7 @@ import { parseInput } from "../../core/contract/parse-input.ts";
 import { agentName } from "../../core/contract/records/messaging-agents.ts";
 import type { Output } from "../action.ts";
 import { readStdin } from "../agents/read-stdin.ts";
+import { capsFromFlags } from "../brakes/cap-flags.ts";
 import { watchInterruption } from "../child/interruption.ts";
 import { chooseProgram, type ProgramOptions } from "../child/program.ts";
 import { makeQuarters } from "../child/quarters.ts";
@@ -20,7 +21,7 @@ interface LaunchOptions extends ProgramOptions, DelegationOptions {
 
 export async function launchCommand(context: Context, words: string[], options: LaunchOptions): Promise<Output> {
   const name = parseInput(agentName, options.as);
-  const policy = policyFromFlags(options);
+  const policy = { ...policyFromFlags(options), ...capsFromFlags(options) };
   const program = chooseProgram(context, words, options);
   const instructions = options.prompt ?? (program.isReadyMade ? await pipedPrompt(options) : undefined);
   const interruption = watchInterruption();

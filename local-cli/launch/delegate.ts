@@ -1,12 +1,12 @@
-import { hasCode } from "../../core/contract/errors/index.ts";
 import type { InputOf } from "../../core/contract/operations/index.ts";
 import type { Mandate } from "../../core/contract/records/mandate.ts";
+import type { ChildMandate } from "../broker/scope.ts";
 import { leaveWill, operationWords } from "../child/will.ts";
 import { persistentClient } from "../connection/persist.ts";
 import type { Context } from "../context.ts";
 import { lookupIn } from "../git/place.ts";
 import { bindTo } from "../mandates/binding.ts";
-import type { PolicyFlags, policyFromFlags } from "../mandates/policy-flags.ts";
+import type { PolicyFlags } from "../mandates/policy-flags.ts";
 import { closingMs } from "./identity.ts";
 
 export interface DelegationOptions extends PolicyFlags {
@@ -21,6 +21,7 @@ export type Handoff = Pick<InputOf<"mandate_handoff">, "state" | "summary" | "ar
 
 export interface Delegation {
   mandate: Mandate;
+  held: ChildMandate;
   /** Closes the mandate and all below it, unless it is closed already. Resolves with it as it then is. */
   handOff(handoff: Handoff): Promise<Mandate>;
 }
@@ -33,7 +34,7 @@ async function usualLease(context: Context, parent: string): Promise<string> {
   return `${Math.max(1, Math.min(usualMinutes, minutesLeft))}m`;
 }
 
-export async function delegate(context: Context, options: DelegationOptions, policy: ReturnType<typeof policyFromFlags>): Promise<Delegation> {
+export async function delegate(context: Context, options: DelegationOptions, policy: Partial<InputOf<"mandate_delegate">>): Promise<Delegation> {
   const { mandate, mandate_id } = await context.client().call("mandate_delegate", {
     ...bindTo(context.place(), undefined, "child_mandate"),
     ...policy,
@@ -43,23 +44,29 @@ export async function delegate(context: Context, options: DelegationOptions, pol
     profiles: options.profiles,
     lease: options.lease ?? (await usualLease(context, options.parent)),
   });
-  const withdrawWill = leaveWill(operationWords(context, "mandate_revoke", { mandate_id, reason: "Its launcher was killed." }));
+  const withdrawWill = leaveWill(operationWords(context, "mandate_revoke", { mandate_id, reason: "Its launcher ended without handing off." }));
+  const key = () => context.connection();
+  const { token } = await persistentClient(key, AbortSignal.timeout(closingMs)).call("mandate_token", { mandate_id });
+  const held = { uid: mandate_id, connection: () => ({ url: key().url, token, stored: false }) };
 
-  async function handOff(handoff: Handoff): Promise<Mandate> {
-    const client = persistentClient(() => context.connection(), AbortSignal.timeout(closingMs));
+  async function close(handoff: Handoff): Promise<Mandate> {
+    const client = persistentClient(held.connection, AbortSignal.timeout(closingMs));
     const tree = await client.call("mandate_tree", { mandate_id });
     if (tree.mandate.handoffState !== "open") return tree.mandate;
     const children = tree.mandates.filter((child) => child.parentMandateUid === mandate_id && child.handoffState === "open");
     for (const child of children) {
       await client.call("mandate_revoke", { mandate_id: child.mandateUid, reason: `${options.as} has exited.` });
     }
-    const closed = await client
-      .call("mandate_handoff", { mandate_id, ...handoff, by: options.as, ignore_readiness: true })
-      // Whatever stands in the way of a handoff, the mandate must not outlive the agent.
-      .catch((error: unknown) =>
-        hasCode(error, "mandate_handoff_failed") ? client.call("mandate_revoke", { mandate_id, reason: error.message.slice(0, 1000) }) : Promise.reject(error),
-      );
-    return closed.mandate;
+    return (await client.call("mandate_handoff", { mandate_id, ...handoff, by: options.as, ignore_readiness: true })).mandate;
   }
-  return { mandate, handOff: (handoff) => handOff(handoff).finally(withdrawWill) };
+  return {
+    mandate,
+    held,
+    async handOff(handoff) {
+      // If this fails, the will revokes the mandate as this process ends.
+      const closed = await close(handoff);
+      withdrawWill();
+      return closed;
+    },
+  };
 }

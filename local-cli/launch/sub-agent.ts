@@ -8,7 +8,6 @@ import { afterDecisions, type Decided, Parking } from "../child/parking.ts";
 import type { Program } from "../child/program.ts";
 import type { Quarters } from "../child/quarters.ts";
 import { type AgentSetting, type Exit, runAgent } from "../child/run-agent.ts";
-import { persistentClient } from "../connection/persist.ts";
 import type { Context } from "../context.ts";
 import type { Delegation, Handoff } from "./delegate.ts";
 import type { Identity } from "./identity.ts";
@@ -32,12 +31,10 @@ export async function runSubAgent(launch: Launch, interrupted: AbortSignal): Pro
   const key = () => context.connection();
   const done = new AbortController();
   let exit: Exit | undefined;
-  let signal = interrupted;
+  const mandate = delegation.held;
+  const lost = watchMandate(mandate, done.signal);
+  const signal = AbortSignal.any([interrupted, lost]);
   try {
-    const { token } = await persistentClient(key, interrupted).call("mandate_token", { mandate_id: uid });
-    const mandate = { uid, connection: () => ({ url: key().url, token, stored: false }) };
-    const lost = watchMandate(mandate, done.signal);
-    signal = AbortSignal.any([interrupted, lost]);
     if (identity) await saveAgentToken(quarters.folder, name, identity.connection());
     const messaging = identity && { otherTools: new RemoteTools(identity.connection, () => {}), instructions: instructionsFor("agent") };
     const setting: AgentSetting = {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { hasCode, SwitchboardError } from "../../core/contract/errors/index.ts";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { limits } from "../../core/contract/limits.ts";
 import type { ClaimPlace } from "../../core/contract/operations/work.ts";
 import type { WorkItem } from "../../core/contract/records/work.ts";
@@ -39,12 +39,12 @@ export class Claimer {
         signal.throwIfAborted();
         const claimed = await this.#claim(item);
         if (claimed) return claimed;
-        skip.push(item.work_item_id);
+        if (this.#refusals.has(item.work_item_id)) skip.push(item.work_item_id);
       }
       const isFull = skip.length > limits.page_items - itemsAtOnce;
       if (isFull) await sleep(limits.wait_ms, undefined, { signal });
       if (!isFull && !found.timed_out) continue;
-      // What stood in the way, such as the branch or a freeze, may have changed by now.
+      // What stood in the way, such as the branch, may have changed by now.
       this.#refusals = new Map([...this.#refusals].filter(([id]) => skip.includes(id)));
       skip = [];
     }
@@ -58,7 +58,9 @@ export class Claimer {
       // A refusal of the credential itself ends the worker, at its next wait.
       if (!(error instanceof SwitchboardError) || error.code === "invalid_input") throw error;
       const { code, message } = error;
-      if (hasCode(error, "work.not_available") || this.#refusals.get(work_item_id) === message) return undefined;
+      // The next wait no longer offers what was taken, and outlasts a freeze by itself.
+      if (code === "work.not_available" || code === "frozen") return undefined;
+      if (this.#refusals.get(work_item_id) === message) return undefined;
       this.#refusals.set(work_item_id, message);
       const advice = code === "work.wrong_place" ? " Switch to its branch, or use --worktree." : "";
       printNotice(oneLine(`${work_item_id} is left to others: ${message}${advice}`));

@@ -15,6 +15,7 @@ export const workspaceHandlers: Handlers<typeof workspaceOperations> = {
     name: principal.name,
     ...(principal.kind === "key" && { scopes: principal.scopes }),
     ...(principal.kind === "session" && { role: principal.role }),
+    ...(principal.kind === "agent" && { roles: principal.roles }),
   }),
   workspace_bootstrap: bootstrapWorkspace,
   key_create: createKey,

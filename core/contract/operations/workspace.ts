@@ -34,6 +34,7 @@ export const workspaceOperations = {
       name: z.string(),
       scopes: z.array(z.enum(scopes)).optional(),
       role: z.string().optional(),
+      roles: z.array(z.string()).optional().describe("An agent's: the work that it may claim."),
     }),
     access: { key: scopes, session: "viewer", agent: true, mandate: true },
     readOnly: true,
