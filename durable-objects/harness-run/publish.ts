@@ -28,6 +28,12 @@ export const passTime: Delivery<string> = {
   },
 };
 
+export function itemTag(workItemId: string): string {
+  return `item:${workItemId}`;
+}
+
+const endOfLease = /^work\.(?:completed|failed|expired|timed_out|released|cancelled)$/;
+
 /**
  * Records a command's events, and sends what follows from them. `unhurried` leaves the run's index to the
  * outbox, for a command that must not wait for the workspace's feed.
@@ -36,6 +42,7 @@ export function publish(tx: Tx, run: Run, unhurried: boolean): void {
   let version = 0;
   for (const event of run.events) {
     version = tx.record(event).seq;
+    if (endOfLease.test(event.type)) tx.notify(itemTag(event.subject), { type: event.type });
     if (!event.type.startsWith("gate.")) continue;
     const gate = run.store.gates.get(Number(parseId(event.subject)?.local));
     tx.send(indexDecision, { decision: viewGate(run, gate), version });

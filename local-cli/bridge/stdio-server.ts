@@ -22,7 +22,9 @@ export class StdioServer {
   async serve(bridge: Served, instructions: string, stop: AbortSignal, over?: Duplex): Promise<void> {
     // Above the gateway's limit, so that a call past it is refused by name and the connection lives on.
     const maxBufferSize = 4 * limits.gateway_request_bytes;
-    const transport = new StdioServerTransport(over ?? process.stdin, over ?? process.stdout, { maxBufferSize });
+    const transport = new StdioServerTransport(over ?? process.stdin, over ?? process.stdout, {
+      maxBufferSize,
+    });
     const onerror = (error: Error) => printNotice(`switchboard mcp: ${error.message}`);
     const handle = serveStdio(() => this.#build(bridge, instructions), { transport, onerror });
     await new Promise<void>((resolve) => {

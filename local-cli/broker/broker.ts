@@ -21,7 +21,8 @@ export async function openBroker(path: string, scope: Scope): Promise<() => Prom
     ending.signal.addEventListener("abort", () => socket.destroy());
     const served = serve(socket, scope, ending.signal)
       .catch((error: unknown) => {
-        const known = error instanceof SwitchboardError ? error : new SwitchboardError("command_failed", String(error));
+        const known =
+          error instanceof SwitchboardError ? error : new SwitchboardError("command_failed", String(error));
         socket.write(lineOf(known.toFailure()));
       })
       .finally(() => socket.end().resume());
@@ -45,8 +46,17 @@ async function serve(socket: Socket, scope: Scope, signal: AbortSignal): Promise
 }
 
 /** A `launch` inside a worker's child has no key either, so the worker above it does the work. */
-async function passOn(socket: Socket, outer: string, request: BrokerRequest, scope: Scope, signal: AbortSignal): Promise<void> {
-  const { mandate } = await keyholderFor(scope).hold(request.mandate ?? scope.mandate?.uid ?? "", scope.place);
+async function passOn(
+  socket: Socket,
+  outer: string,
+  request: BrokerRequest,
+  scope: Scope,
+  signal: AbortSignal,
+): Promise<void> {
+  const { mandate } = await keyholderFor(scope).hold(
+    request.mandate ?? scope.mandate?.uid ?? "",
+    scope.place,
+  );
   const onward = await askBroker(outer, { ...request, mandate: mandate.mandateUid });
   socket.write(lineOf({ ok: true }));
   socket.pipe(onward).pipe(socket);

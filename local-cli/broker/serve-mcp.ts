@@ -9,13 +9,19 @@ import { type BrokerRequest, lineOf } from "./protocol.ts";
 import { keyholderFor, type Scope } from "./scope.ts";
 
 /** The worker makes these calls. A model that made them itself would lose the usage that its CLI reports at exit. */
-const unlisted = /^(?:work_(?:heartbeat|complete|fail|release)|council_(?:cast_vote|abstain|submit_judgement))$/;
+const unlisted =
+  /^(?:work_(?:heartbeat|complete|fail|release)|council_(?:cast_vote|abstain|submit_judgement))$/;
 
 /** How long the end waits for calls to be recorded. */
 const patienceMs = 3000;
 
 /** The stdio bridge, run in the parent, for one of the child's MCP clients. */
-export async function serveMcp(socket: Socket, request: BrokerRequest, scope: Scope, signal: AbortSignal): Promise<void> {
+export async function serveMcp(
+  socket: Socket,
+  request: BrokerRequest,
+  scope: Scope,
+  signal: AbortSignal,
+): Promise<void> {
   const { place, mandate, otherTools } = scope;
   const server = new StdioServer();
   const onToolsChanged = () => server.announce();

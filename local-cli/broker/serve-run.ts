@@ -14,7 +14,12 @@ import { keyholderFor, type Scope } from "./scope.ts";
 type RunRequest = BrokerRequest & Required<Pick<BrokerRequest, "run">>;
 
 /** `switchboard run`, in the parent: the command gets the secrets, and the child only its redacted output. */
-export async function serveRun(socket: Socket, request: RunRequest, scope: Scope, signal: AbortSignal): Promise<void> {
+export async function serveRun(
+  socket: Socket,
+  request: RunRequest,
+  scope: Scope,
+  signal: AbortSignal,
+): Promise<void> {
   const { quiet, ...asked } = request.run;
   const keyholder = keyholderFor(scope);
   const held = await keyholder.hold(request.mandate ?? scope.mandate?.uid ?? "", scope.place);

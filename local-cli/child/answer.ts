@@ -27,7 +27,12 @@ function candidates(text: string): string[] {
   return [
     text,
     opening < 0 ? "" : lines.slice(opening).join("\n"),
-    from === undefined || to === undefined ? "" : lines.slice(from + 1, to).join("\n").trim(),
+    from === undefined || to === undefined
+      ? ""
+      : lines
+          .slice(from + 1, to)
+          .join("\n")
+          .trim(),
     lines[opening] ?? "",
   ].filter((candidate) => candidate.startsWith("{"));
 }
@@ -51,10 +56,13 @@ function readAnswer(said: string): Answer {
   const text = said.trim();
   const found = findObject(text);
   enforceLimit("request_bytes", Buffer.byteLength(found ? JSON.stringify(found) : text), "The answer");
-  const isWhole = found && ("output" in found || Object.keys(found).every((key) => Object.hasOwn(answer.shape, key)));
+  const isWhole =
+    found && ("output" in found || Object.keys(found).every((key) => Object.hasOwn(answer.shape, key)));
   // Models write null for what they have nothing to say about. For a ballot, it abstains.
   const given = isWhole
-    ? Object.fromEntries(Object.entries(found).filter(([key, value]) => value !== null || key === "option_id"))
+    ? Object.fromEntries(
+        Object.entries(found).filter(([key, value]) => value !== null || key === "option_id"),
+      )
     : { output: found ?? (text ? { text } : {}) };
   return { ...parseInput(answer, given, "invalid_answer"), isStructured: found !== undefined };
 }

@@ -13,7 +13,12 @@ const resultEvent = z.object({
   modelUsage: z
     .record(
       z.string(),
-      z.object({ inputTokens: count, cacheReadInputTokens: count, cacheCreationInputTokens: count, outputTokens: count }),
+      z.object({
+        inputTokens: count,
+        cacheReadInputTokens: count,
+        cacheCreationInputTokens: count,
+        outputTokens: count,
+      }),
     )
     .default({}),
 });

@@ -24,7 +24,11 @@ function inlineTable(entries: [string, string][]): string {
 
 /** Codex has no flag that leaves its configured servers out, so each is turned off by name. */
 async function serversSetting({ path, cwd, env, mcpServer }: Invocation): Promise<string> {
-  const { stdout } = await promisify(execFile)(path, ["mcp", "list", "--json"], { cwd, env, timeout: 60_000 });
+  const { stdout } = await promisify(execFile)(path, ["mcp", "list", "--json"], {
+    cwd,
+    env,
+    timeout: 60_000,
+  });
   const configured = z.array(z.object({ name: z.string() })).parse(JSON.parse(stdout));
   const ours = inlineTable([
     ["command", JSON.stringify(mcpServer.command)],
@@ -53,7 +57,10 @@ export const codex: Dialect = {
     return {
       text: lastEvent(stdout, message)?.item.text ?? "",
       usage: end?.usage && { ...end.usage, cost_usd: 0 },
-      failure: end?.type === "turn.completed" ? undefined : (end?.error?.message ?? "Codex did not finish its turn."),
+      failure:
+        end?.type === "turn.completed"
+          ? undefined
+          : (end?.error?.message ?? "Codex did not finish its turn."),
     };
   },
 };

@@ -23,7 +23,10 @@ export function inheritEnvironment(keep: string[] = []): Inheritance {
   for (const [name, value = ""] of Object.entries(process.env)) {
     if (neverInherited.test(name) || switchboardToken.test(value)) {
       if (!keep.includes(name)) continue;
-      throw new SwitchboardError("invalid_command", `--keep-env cannot pass on ${name}: it is Switchboard's own.`);
+      throw new SwitchboardError(
+        "invalid_command",
+        `--keep-env cannot pass on ${name}: it is Switchboard's own.`,
+      );
     }
     const isCredential = value !== "" && !plumbing.test(name) && (isSecretName(name) || showsToken(value));
     if (isCredential && !keep.includes(name) && !modelVariable.test(name)) {

@@ -43,7 +43,9 @@ export class Parking {
   /** Call when the agent has exited. Resolves with whether it must be started again, once it can be. */
   async waitForDecisions(hasAnswered: boolean): Promise<boolean> {
     const { requests } = await this.#client.call("mandate_tree", {});
-    const unfinished = requests.filter((request) => !this.#seen.has(request.id) && isUnfinished(request, hasAnswered));
+    const unfinished = requests.filter(
+      (request) => !this.#seen.has(request.id) && isUnfinished(request, hasAnswered),
+    );
     for (const { id } of requests) this.#seen.add(id);
     for (const { id, toolName, runtimeStatus } of unfinished) {
       if (runtimeStatus === "pending") this.#say(`parked until a person decides on ${id} (${toolName})`);

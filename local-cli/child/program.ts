@@ -36,10 +36,12 @@ export function chooseProgram(context: Context, words: string[], options: Progra
     throw new SwitchboardError("missing_required_argument", message);
   }
   const path = findCommand(command, context.cwd);
-  if (!path) throw new SwitchboardError("command_not_found", `${command} was not found, or may not be executed.`);
+  if (!path)
+    throw new SwitchboardError("command_not_found", `${command} was not found, or may not be executed.`);
   const inheritance = inheritEnvironment(options.keepEnv);
   const { withheld } = inheritance;
-  if (withheld.length > 0) printNotice(`The agent does not get ${withheld.sort().join(", ")}. --keep-env passes one on.`);
+  if (withheld.length > 0)
+    printNotice(`The agent does not get ${withheld.sort().join(", ")}. --keep-env passes one on.`);
   const dialect = options.with ? { claude, codex }[options.with] : anyCommand;
   return { ...inheritance, path, args, dialect, isReadyMade: options.with !== undefined };
 }

@@ -40,7 +40,11 @@ export function makeQuarters(): Quarters {
     socket,
     files,
     mcpServer,
-    env: { ...Object.fromEntries(named), ...mcpServer.env, PATH: [bin, process.env.PATH].filter(Boolean).join(delimiter) },
+    env: {
+      ...Object.fromEntries(named),
+      ...mcpServer.env,
+      PATH: [bin, process.env.PATH].filter(Boolean).join(delimiter),
+    },
     remove() {
       rmSync(folder, { recursive: true, force: true });
       withdrawWill();

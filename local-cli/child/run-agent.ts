@@ -57,9 +57,20 @@ export async function runAgent(setting: AgentSetting, { context, prompt }: Brief
   }
 }
 
-function environmentOf({ program, quarters, scope: { mandate }, name, cwd, env }: AgentSetting): NodeJS.ProcessEnv {
+function environmentOf({
+  program,
+  quarters,
+  scope: { mandate },
+  name,
+  cwd,
+  env,
+}: AgentSetting): NodeJS.ProcessEnv {
   const { url, token } = mandate?.connection() ?? {};
-  const credential = mandate && { SWITCHBOARD_URL: url, SWITCHBOARD_TOKEN: token, SWITCHBOARD_MANDATE: mandate.uid };
+  const credential = mandate && {
+    SWITCHBOARD_URL: url,
+    SWITCHBOARD_TOKEN: token,
+    SWITCHBOARD_MANDATE: mandate.uid,
+  };
   return { ...program.env, ...quarters.env, ...env, ...credential, PWD: cwd, [agentVariable]: name };
 }
 

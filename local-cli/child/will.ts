@@ -19,6 +19,10 @@ export function leaveWill(words: string[], env: NodeJS.ProcessEnv = process.env)
   return () => void executor.kill("SIGKILL");
 }
 
-export function operationWords<Name extends OperationName>({ configDir }: Context, name: Name, input: InputOf<Name>): string[] {
+export function operationWords<Name extends OperationName>(
+  { configDir }: Context,
+  name: Name,
+  input: InputOf<Name>,
+): string[] {
   return [...ownCommand(), "api", name, "--config-dir", configDir, "--input", JSON.stringify(input)];
 }

@@ -29,7 +29,11 @@ export function registerBridgeCommands(program: Command): void {
     .argument("[args...]")
     // Even without `--`, a `--json` after the command is the command's.
     .passThroughOptions()
-    .addOption(new Option("--mandate <id>", "the mandate to run it under").env("SWITCHBOARD_MANDATE").makeOptionMandatory())
+    .addOption(
+      new Option("--mandate <id>", "the mandate to run it under")
+        .env("SWITCHBOARD_MANDATE")
+        .makeOptionMandatory(),
+    )
     .option(...approvalWait, "0")
     .action(action(async () => (await import("../run/command.ts")).runCommand));
 }

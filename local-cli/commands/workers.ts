@@ -6,6 +6,7 @@ import { withPolicy } from "./mandates.ts";
 function startingAnAgent(command: Command): Command {
   return command
     .argument("[command...]", "the agent's command; after --with, more arguments for that CLI")
+    .passThroughOptions()
     .addOption(new Option("--with <cli>", "use a ready-made command").choices(["claude", "codex"]))
     .option("--keep-env <names>", "a comma list of credential variables that the agent may see", commaList);
 }
@@ -23,9 +24,7 @@ export function registerWorkerCommands(program: Command): void {
     .option("--run <id>", "take only this run's work, and exit when it ends")
     .option("--tries <n>", "how many answers the agent may give before the attempt fails", wholeNumber, 3)
     .option("--agent <name>", "claim with this agent's saved token")
-    .addOption(
-      new Option("--as <name>", "who a key claims for (default: ROLE@HOST:PID)").conflicts("agent"),
-    );
+    .addOption(new Option("--as <name>", "who a key claims for (default: ROLE@HOST:PID)").conflicts("agent"));
   startingAnAgent(work).action(action(async () => (await import("../work/command.ts")).workCommand));
 
   const launch = program

@@ -3,7 +3,7 @@ import type { Transport } from "../../core/contract/client.ts";
 import { limits } from "../../core/contract/limits.ts";
 
 /** For a caller with no signal of its own: longer than the longest wait that an operation allows. */
-const silenceMs = limits.wait_ms + 20_000;
+export const silenceMs = limits.wait_ms + 20_000;
 
 /** Under the five seconds after which workerd drops an idle connection, so none is reused as it closes. */
 export const keepAlive = { keepAlive: true, timeout: 2000 };

@@ -1,9 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CallOptions, Client } from "../../core/contract/client.ts";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { withDeadline } from "../../core/gateway/deadline.ts";
 import { isPassing } from "../bridge/local-audit.ts";
 import { connect } from "./connect.ts";
 import type { Connection } from "./connection.ts";
+import { silenceMs } from "./http-transport.ts";
 
 const firstDelayMs = 100;
 const longestDelayMs = 3000;
@@ -18,7 +21,12 @@ export function persistentClient(connection: () => Connection, until: AbortSigna
       const idempotencyKey = randomUUID();
       for (let delayMs = firstDelayMs; ; delayMs = Math.min(2 * delayMs, longestDelayMs)) {
         try {
-          return await connect(connection()).call(name, input, { idempotencyKey, ...options });
+          return await withDeadline(
+            silenceMs,
+            () => new SwitchboardError("server_unreachable", "The control plane did not answer in time."),
+            (signal) => connect(connection()).call(name, input, { idempotencyKey, signal }),
+            options?.signal,
+          );
         } catch (error) {
           if (!isPassing(error)) throw error;
           await sleep(delayMs, undefined, { signal: until }).catch(() => Promise.reject(error));

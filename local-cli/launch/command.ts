@@ -19,7 +19,11 @@ interface LaunchOptions extends ProgramOptions, DelegationOptions {
   prompt?: string;
 }
 
-export async function launchCommand(context: Context, words: string[], options: LaunchOptions): Promise<Output> {
+export async function launchCommand(
+  context: Context,
+  words: string[],
+  options: LaunchOptions,
+): Promise<Output> {
   const name = parseInput(agentName, options.as);
   const policy = { ...policyFromFlags(options), ...capsFromFlags(options) };
   const program = chooseProgram(context, words, options);
@@ -39,7 +43,14 @@ export async function launchCommand(context: Context, words: string[], options: 
     say(`handed off as ${mandate.handoffState}`);
     const ok = mandate.handoffState === "completed";
     return {
-      json: { ok, agent: name, mandate, exitCode: exit?.exitCode ?? null, text: exit?.text ?? "", usage: exit?.usage },
+      json: {
+        ok,
+        agent: name,
+        mandate,
+        exitCode: exit?.exitCode ?? null,
+        text: exit?.text ?? "",
+        usage: exit?.usage,
+      },
       text: () => (program.isReadyMade ? (exit?.text.trim() ?? "") : ""),
       exitCode: interruption.exitCode ?? (ok ? 0 : exit?.exitCode || 1),
     };
@@ -52,5 +63,8 @@ export async function launchCommand(context: Context, words: string[], options: 
 async function pipedPrompt({ task }: LaunchOptions): Promise<string> {
   const prompt = task ?? (await readStdin("The prompt"))?.trim();
   if (prompt) return prompt;
-  throw new SwitchboardError("missing_required_option", "Say what the sub-agent is to do: with --prompt, with --task, or on stdin.");
+  throw new SwitchboardError(
+    "missing_required_option",
+    "Say what the sub-agent is to do: with --prompt, with --task, or on stdin.",
+  );
 }

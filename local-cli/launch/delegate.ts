@@ -29,12 +29,18 @@ export interface Delegation {
 const usualMinutes = 60;
 
 async function usualLease(context: Context, parent: string): Promise<string> {
-  const { mandate } = await context.client().call("mandate_get", { mandate_id: parent, ...lookupIn(context.place()) });
+  const { mandate } = await context
+    .client()
+    .call("mandate_get", { mandate_id: parent, ...lookupIn(context.place()) });
   const minutesLeft = Math.floor((Date.parse(mandate.expiresAt) - Date.now() - 5000) / 60_000);
   return `${Math.max(1, Math.min(usualMinutes, minutesLeft))}m`;
 }
 
-export async function delegate(context: Context, options: DelegationOptions, policy: Partial<InputOf<"mandate_delegate">>): Promise<Delegation> {
+export async function delegate(
+  context: Context,
+  options: DelegationOptions,
+  policy: Partial<InputOf<"mandate_delegate">>,
+): Promise<Delegation> {
   const { mandate, mandate_id } = await context.client().call("mandate_delegate", {
     ...bindTo(context.place(), undefined, "child_mandate"),
     ...policy,
@@ -44,20 +50,34 @@ export async function delegate(context: Context, options: DelegationOptions, pol
     profiles: options.profiles,
     lease: options.lease ?? (await usualLease(context, options.parent)),
   });
-  const withdrawWill = leaveWill(operationWords(context, "mandate_revoke", { mandate_id, reason: "Its launcher ended without handing off." }));
+  const withdrawWill = leaveWill(
+    operationWords(context, "mandate_revoke", {
+      mandate_id,
+      reason: "Its launcher ended without handing off.",
+    }),
+  );
   const key = () => context.connection();
-  const { token } = await persistentClient(key, AbortSignal.timeout(closingMs)).call("mandate_token", { mandate_id });
+  const { token } = await persistentClient(key, AbortSignal.timeout(closingMs)).call("mandate_token", {
+    mandate_id,
+  });
   const held = { uid: mandate_id, connection: () => ({ url: key().url, token, stored: false }) };
 
   async function close(handoff: Handoff): Promise<Mandate> {
     const client = persistentClient(held.connection, AbortSignal.timeout(closingMs));
     const tree = await client.call("mandate_tree", { mandate_id });
     if (tree.mandate.handoffState !== "open") return tree.mandate;
-    const children = tree.mandates.filter((child) => child.parentMandateUid === mandate_id && child.handoffState === "open");
+    const children = tree.mandates.filter(
+      (child) => child.parentMandateUid === mandate_id && child.handoffState === "open",
+    );
     for (const child of children) {
-      await client.call("mandate_revoke", { mandate_id: child.mandateUid, reason: `${options.as} has exited.` });
+      await client.call("mandate_revoke", {
+        mandate_id: child.mandateUid,
+        reason: `${options.as} has exited.`,
+      });
     }
-    return (await client.call("mandate_handoff", { mandate_id, ...handoff, by: options.as, ignore_readiness: true })).mandate;
+    return (
+      await client.call("mandate_handoff", { mandate_id, ...handoff, by: options.as, ignore_readiness: true })
+    ).mandate;
   }
   return {
     mandate,

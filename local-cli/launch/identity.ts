@@ -13,7 +13,11 @@ export interface Identity {
 }
 
 /** An agent that can message and claim nothing. A credential that may not enrol one launches without. */
-export async function enrol(context: Context, name: string, say: (text: string) => void): Promise<Identity | undefined> {
+export async function enrol(
+  context: Context,
+  name: string,
+  say: (text: string) => void,
+): Promise<Identity | undefined> {
   const made = await context
     .client()
     .call("agent_create", { name })

@@ -25,7 +25,10 @@ interface Launch {
 }
 
 /** Runs the sub-agent, again after each decision that it left waiting, and says how to hand off. It never rejects. */
-export async function runSubAgent(launch: Launch, interrupted: AbortSignal): Promise<{ exit?: Exit | undefined; handoff: Handoff }> {
+export async function runSubAgent(
+  launch: Launch,
+  interrupted: AbortSignal,
+): Promise<{ exit?: Exit | undefined; handoff: Handoff }> {
   const { context, program, quarters, name, instructions, delegation, identity, say } = launch;
   const { mandateUid: uid, task } = delegation.mandate;
   const key = () => context.connection();
@@ -36,7 +39,10 @@ export async function runSubAgent(launch: Launch, interrupted: AbortSignal): Pro
   const signal = AbortSignal.any([interrupted, lost]);
   try {
     if (identity) await saveAgentToken(quarters.folder, name, identity.connection());
-    const messaging = identity && { otherTools: new RemoteTools(identity.connection, () => {}), instructions: instructionsFor("agent") };
+    const messaging = identity && {
+      otherTools: new RemoteTools(identity.connection, () => {}),
+      instructions: instructionsFor("agent"),
+    };
     const setting: AgentSetting = {
       program,
       quarters,
@@ -51,7 +57,10 @@ export async function runSubAgent(launch: Launch, interrupted: AbortSignal): Pro
     const { decisions } = parking;
     for (let start = 1; ; start++) {
       const prompt = instructions === undefined ? undefined : promptFor(instructions, decisions);
-      exit = await runAgent(setting, { context: { agent: name, task, instructions, mandate_id: uid, start, decisions }, prompt });
+      exit = await runAgent(setting, {
+        context: { agent: name, task, instructions, mandate_id: uid, start, decisions },
+        prompt,
+      });
       signal.throwIfAborted();
       // A sub-agent answers in prose, so an exit without a failure counts as an answer.
       if (!(await parking.waitForDecisions(!exit.failure))) return { exit, handoff: handoffAfter(exit) };

@@ -22,16 +22,22 @@ export function watchMandate({ connection }: ChildMandate, until: AbortSignal): 
       const message = `Its mandate was ${revokedAt ? "revoked" : `handed off as ${handoffState}`}.`;
       throw new SwitchboardError("mandate_closed", message, { details: { handedOff: !revokedAt } });
     }
-    const renewal = open_requests.find((request) => request.kind === "renewal" && request.runtimeStatus === "pending");
-    if (runtimeStatus === "expired" && !renewal) throw new SwitchboardError("mandate_expired", "Its lease ran out.");
+    const renewal = open_requests.find(
+      (request) => request.kind === "renewal" && request.runtimeStatus === "pending",
+    );
+    if (runtimeStatus === "expired" && !renewal)
+      throw new SwitchboardError("mandate_expired", "Its lease ran out.");
     // An expiry changes nothing that is stored, so no event tells of it.
-    const leftMs = Date.parse(runtimeStatus === "expired" && renewal ? renewal.expiresAt : expiresAt) - Date.now();
+    const leftMs =
+      Date.parse(runtimeStatus === "expired" && renewal ? renewal.expiresAt : expiresAt) - Date.now();
     clearTimeout(expiry);
     expiry = setTimeout(check, Math.min(Math.max(leftMs, shortestMs), longestMs)).unref();
   }
   const check = coalesce(read, (error) => {
     if (isLapse(error) || hasCode(error, "credential_revoked")) lost.abort(error);
   });
-  void watch(connection, "/api/mandate/changes", { onOpen: check, onMessage: check, signal: until }).then(check);
+  void watch(connection, "/api/mandate/changes", { onOpen: check, onMessage: check, signal: until }).then(
+    check,
+  );
   return lost.signal;
 }

@@ -33,14 +33,23 @@ export async function runCommand(
   }
 }
 
-async function runHere(context: Context, mandate: string, call: CommandRequest["call"], waitMs: number): Promise<RunPayload> {
+async function runHere(
+  context: Context,
+  mandate: string,
+  call: CommandRequest["call"],
+  waitMs: number,
+): Promise<RunPayload> {
   const keyholder = createKeyholder(() => context.connection());
   const place = context.place();
   const held = await keyholder.hold(mandate, place).catch(async (error: unknown) => {
     if (!isLapse(error)) throw error;
-    const { mandate_id: uid } = await context.client().call("mandate_get", { mandate_id: mandate, ...lookupIn(place) });
+    const { mandate_id: uid } = await context
+      .client()
+      .call("mandate_get", { mandate_id: mandate, ...lookupIn(place) });
     return refuse(context.client(), uid, call, error);
   });
   const client = () => connect(held.connection());
-  return runAdmitted({ client, keyholder, place, call }, waitMs, (execution) => execute(execution, context.json));
+  return runAdmitted({ client, keyholder, place, call }, waitMs, (execution) =>
+    execute(execution, context.json),
+  );
 }

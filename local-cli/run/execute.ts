@@ -30,7 +30,10 @@ export function exitCodeOf({ exitCode, signalCode }: ChildProcess): number {
  * Runs a program to its end, without a shell. Its stdin is ours, and so are its signals. With `quiet`, its output
  * is only kept, and not passed on.
  */
-export async function execute({ path, args, cwd, env, secrets }: Execution, quiet: boolean): Promise<Outcome> {
+export async function execute(
+  { path, args, cwd, env, secrets }: Execution,
+  quiet: boolean,
+): Promise<Outcome> {
   const child = spawn(path, args, { cwd, env, stdio: ["inherit", "pipe", "pipe"] });
   const output = Promise.all([
     relayOutput(child.stdout, quiet ? undefined : process.stdout, secrets),

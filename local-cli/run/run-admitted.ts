@@ -13,7 +13,11 @@ const note =
   "Secrets are redacted by value. This is not a sandbox: the command can do whatever its credential can.";
 
 /** Secrets are released only after the command has been admitted. */
-export async function runAdmitted(request: CommandRequest, waitMs: number, execute: (execution: Execution) => Promise<Outcome>): Promise<RunPayload> {
+export async function runAdmitted(
+  request: CommandRequest,
+  waitMs: number,
+  execute: (execution: Execution) => Promise<Outcome>,
+): Promise<RunPayload> {
   const { client, keyholder } = request;
   const { command, args, cwd } = request.call;
   const { callId, terms, path } = await admitCommand(request, waitMs);

@@ -66,7 +66,10 @@ export async function getAnswer(attempt: Attempt, quarters: Quarters): Promise<W
       how_to_finish: howToAnswer(given),
       start,
       decisions: parking?.decisions ?? [],
-      deliberation: given.deliberation_key === undefined ? undefined : await client.call("council_get_deliberation", input).catch(unlessDenied),
+      deliberation:
+        given.deliberation_key === undefined
+          ? undefined
+          : await client.call("council_get_deliberation", input).catch(unlessDenied),
       worktree: made,
     };
     lease.isInUse = true;
@@ -88,7 +91,8 @@ export async function getAnswer(attempt: Attempt, quarters: Quarters): Promise<W
     } catch (error) {
       if (!isMendable(error)) throw error;
       const { code, message, details } = error;
-      if (++tries >= worker.options.tries) throw new AttemptFailure(`The agent's last answer was refused. ${message}`);
+      if (++tries >= worker.options.tries)
+        throw new AttemptFailure(`The agent's last answer was refused. ${message}`);
       say(`asking again. ${message}`);
       feedback.refusal = { code, message, problems: details?.problems };
     }

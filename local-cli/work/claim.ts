@@ -30,7 +30,12 @@ export class Claimer {
   async next(): Promise<WorkItem | undefined> {
     const { context, options, name } = this.#worker;
     const signal = this.#signal;
-    const filter = { role_key: options.role, run_id: options.run, repo: context.place().repo, agent_id: name };
+    const filter = {
+      role_key: options.role,
+      run_id: options.run,
+      repo: context.place().repo,
+      agent_id: name,
+    };
     let skip: string[] = [];
     for (;;) {
       const found = await this.#client.call("work_wait", { ...filter, skip, limit: itemsAtOnce }, { signal });
@@ -53,7 +58,11 @@ export class Claimer {
   async #claim(item: WorkItem): Promise<WorkItem | undefined> {
     const { work_item_id } = item;
     try {
-      return await this.#client.call("work_claim", { work_item_id, agent_id: this.#worker.name, ...this.#placeFor(item) });
+      return await this.#client.call("work_claim", {
+        work_item_id,
+        agent_id: this.#worker.name,
+        ...this.#placeFor(item),
+      });
     } catch (error) {
       // A refusal of the credential itself ends the worker, at its next wait.
       if (!(error instanceof SwitchboardError) || error.code === "invalid_input") throw error;
@@ -72,7 +81,10 @@ export class Claimer {
     const { context, options } = this.#worker;
     const place = options.worktree ? plannedPlace(context.place(), item) : readPlace(context.cwd);
     if (item.branch !== null && place.branch === undefined) {
-      throw new SwitchboardError("work.wrong_place", `It is for the branch ${item.branch}, and none is checked out here.`);
+      throw new SwitchboardError(
+        "work.wrong_place",
+        `It is for the branch ${item.branch}, and none is checked out here.`,
+      );
     }
     const { repo, checkout, repoPath, worktreePath, branch } = place;
     return { repo, checkout, repo_path: repoPath, worktree_path: worktreePath, branch };

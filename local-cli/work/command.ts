@@ -35,5 +35,9 @@ export async function workCommand(context: Context, words: string[], options: Wo
     await Promise.all(working);
   }
   const ok = !options.once || items.every(({ status }) => status === "completed");
-  return { json: { ok, worker: worker.name, items }, text: () => "", exitCode: interruption.exitCode ?? (ok ? 0 : 1) };
+  return {
+    json: { ok, worker: worker.name, items },
+    text: () => "",
+    exitCode: interruption.exitCode ?? (ok ? 0 : 1),
+  };
 }

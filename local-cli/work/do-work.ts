@@ -64,7 +64,11 @@ function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-async function giveBack({ worker, item, lease, usage }: Attempt, error: unknown, interrupted: AbortSignal): Promise<Ending> {
+async function giveBack(
+  { worker, item, lease, usage }: Attempt,
+  error: unknown,
+  interrupted: AbortSignal,
+): Promise<Ending> {
   const { work_item_id } = item;
   lease.note(error);
   try {
@@ -78,7 +82,11 @@ async function giveBack({ worker, item, lease, usage }: Attempt, error: unknown,
     if (!lease.lost.aborted) {
       const reason = "The worker was interrupted.";
       const signal = AbortSignal.timeout(releaseMs);
-      await persistentClient(worker.connection, signal).call("work_release", { work_item_id, reason, usage }, { signal });
+      await persistentClient(worker.connection, signal).call(
+        "work_release",
+        { work_item_id, reason, usage },
+        { signal },
+      );
       return { status: "released", reason };
     }
   } catch (refusal) {

@@ -10,7 +10,9 @@ export async function git(cwd: string, args: string[], signal?: AbortSignal): Pr
   const env = { ...Object.fromEntries(inherited), GIT_TERMINAL_PROMPT: "0" };
   const options = { cwd, env, signal, timeout: timeoutMs, maxBuffer: 64 * 1024 * 1024 };
   try {
-    return (await promisify(execFile)("git", ["-c", "core.hooksPath=/dev/null", ...args], options)).stdout.trim();
+    return (
+      await promisify(execFile)("git", ["-c", "core.hooksPath=/dev/null", ...args], options)
+    ).stdout.trim();
   } catch (error) {
     const said = error instanceof Error && "stderr" in error && String(error.stderr).trim();
     throw new SwitchboardError("worktree_failed", `git failed: ${said || String(error)}`);
@@ -26,7 +28,9 @@ export function gitSucceeds(cwd: string, args: string[]): Promise<boolean> {
 
 /** The commit that a full ref or a hash names, if there is one. */
 export function commitOf(cwd: string, name: string): Promise<string | undefined> {
-  return git(cwd, ["rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`]).catch(() => undefined);
+  return git(cwd, ["rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`]).catch(
+    () => undefined,
+  );
 }
 
 export function contains(cwd: string, tip: string, commit: string): Promise<boolean> {

@@ -52,7 +52,18 @@ export class Lease {
 
   /** Takes any call's failure, in case it says that the lease has gone. */
   note(error: unknown): void {
-    if (!hasCode(error, "work.lease_lost", "work.already_closed", "work.not_holder", "work.not_found", "work.role_not_granted", "credential_revoked")) return;
+    if (
+      !hasCode(
+        error,
+        "work.lease_lost",
+        "work.already_closed",
+        "work.not_holder",
+        "work.not_found",
+        "work.role_not_granted",
+        "credential_revoked",
+      )
+    )
+      return;
     this.#lost.abort(error);
     this.end();
   }
@@ -77,6 +88,11 @@ export class Lease {
 
   #giveUp(): void {
     if (!this.isInUse) return void this.#fence.refresh();
-    this.note(new SwitchboardError("work.lease_lost", "The control plane has not answered for as long as the lease lasts."));
+    this.note(
+      new SwitchboardError(
+        "work.lease_lost",
+        "The control plane has not answered for as long as the lease lasts.",
+      ),
+    );
   }
 }

@@ -15,7 +15,10 @@ export function runBranch({ run_id }: WorkItem): string {
 }
 
 /** Into a ref of the work item's own, so that workers side by side never wait for one another's locks. */
-async function fetchFromOrigin({ repo, item, signal, say }: Search, source: string): Promise<string | undefined> {
+async function fetchFromOrigin(
+  { repo, item, signal, say }: Search,
+  source: string,
+): Promise<string | undefined> {
   if (!(await gitSucceeds(repo, ["remote", "get-url", "origin"]))) return undefined;
   const ref = `refs/switchboard/${item.work_item_id}`;
   const flags = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="];
@@ -37,7 +40,10 @@ async function tipsOfBranch(search: Search): Promise<(string | undefined)[]> {
   if (item.branch === null) return [item.commit === null ? await commitOf(repo, "HEAD") : undefined];
   const ref = `refs/heads/${item.branch}`;
   if (!(await gitSucceeds(repo, ["check-ref-format", ref]))) {
-    throw new SwitchboardError("worktree_failed", `${JSON.stringify(item.branch)} is not a name that a branch can have.`);
+    throw new SwitchboardError(
+      "worktree_failed",
+      `${JSON.stringify(item.branch)} is not a name that a branch can have.`,
+    );
   }
   return [await fetchFromOrigin(search, ref), await commitOf(repo, ref)];
 }
@@ -49,16 +55,24 @@ async function tipsOfBranch(search: Search): Promise<(string | undefined)[]> {
 export async function startingPoint(search: Search): Promise<string> {
   const { repo, item, say } = search;
   const tips = [await commitOf(repo, `refs/heads/${runBranch(item)}`), ...(await tipsOfBranch(search))];
-  const pinned = item.commit && ((await commitOf(repo, item.commit)) ?? (await fetchFromOrigin(search, item.commit)));
+  const pinned =
+    item.commit && ((await commitOf(repo, item.commit)) ?? (await fetchFromOrigin(search, item.commit)));
   if (item.commit && !pinned) {
-    throw new SwitchboardError("worktree_failed", `The run's commit ${item.commit} is neither here nor at origin.`);
+    throw new SwitchboardError(
+      "worktree_failed",
+      `The run's commit ${item.commit} is neither here nor at origin.`,
+    );
   }
   let newest = pinned;
   for (const tip of tips.filter((found) => found !== undefined)) {
     if (!newest || (await contains(repo, tip, newest))) newest = tip;
-    else if (!(await contains(repo, newest, tip))) say(`starting from ${newest}, which has diverged from ${tip}`);
+    else if (!(await contains(repo, newest, tip)))
+      say(`starting from ${newest}, which has diverged from ${tip}`);
   }
   if (newest) return newest;
-  const message = item.branch === null ? "This repo has no commit yet." : `The branch ${item.branch} is neither here nor at origin.`;
+  const message =
+    item.branch === null
+      ? "This repo has no commit yet."
+      : `The branch ${item.branch} is neither here nor at origin.`;
   throw new SwitchboardError("worktree_failed", message);
 }

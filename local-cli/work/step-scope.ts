@@ -10,11 +10,18 @@ import type { Worker } from "./worker.ts";
 
 const lentTools = new Set(["work_get_context", "work_post", "council_get_deliberation"]);
 
-export async function scopeOf(worker: Worker, item: WorkItem, place: Place, signal: AbortSignal): Promise<Scope> {
+export async function scopeOf(
+  worker: Worker,
+  item: WorkItem,
+  place: Place,
+  signal: AbortSignal,
+): Promise<Scope> {
   const { mandate_id: uid } = item;
   const key = () => worker.context.connection();
   if (uid === null) return { place, key, mandate: undefined, otherTools: toolsOfItem(worker, item) };
-  const { token } = await persistentClient(worker.connection, signal).call("mandate_token", { mandate_id: uid });
+  const { token } = await persistentClient(worker.connection, signal).call("mandate_token", {
+    mandate_id: uid,
+  });
   const connection = () => ({ url: worker.connection().url, token, stored: false });
   return { place, key, mandate: { uid, connection } };
 }

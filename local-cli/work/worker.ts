@@ -34,13 +34,22 @@ export async function setUpWorker(context: Context, words: string[], options: Wo
   const { role, agent, worktree } = options;
   const program = chooseProgram(context, words, options);
   if (worktree && !context.place().git) {
-    throw new SwitchboardError("worktree_failed", `--worktree needs a git repo, and ${context.cwd} is not in one.`);
+    throw new SwitchboardError(
+      "worktree_failed",
+      `--worktree needs a git repo, and ${context.cwd} is not in one.`,
+    );
   }
   const connection = agent === undefined ? () => context.connection() : await asAgent(context, agent);
   const caller = await connect(connection()).call("whoami", {});
   if (caller.kind !== "agent") {
     // Each process is an identity of its own, since one identity has one seat in a vote.
-    return { context, options, program, connection, name: options.as ?? `${role}@${hostname()}:${process.pid}` };
+    return {
+      context,
+      options,
+      program,
+      connection,
+      name: options.as ?? `${role}@${hostname()}:${process.pid}`,
+    };
   }
   if (!caller.roles?.some((given) => given === role || given.endsWith(`/${role}`))) {
     throw new SwitchboardError("work.role_not_granted", `${caller.name} was not given the role ${role}.`, {

@@ -14,7 +14,11 @@ import type { Worker } from "./worker.ts";
 export function plannedPlace(here: Place, { work_item_id }: WorkItem): Omit<Place, "git"> {
   if (!parseId(work_item_id)) throw new SwitchboardError("work.not_found");
   // Away from the config folder, so that no agent works next to the stored key.
-  const folder = join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "switchboard", "worktrees");
+  const folder = join(
+    process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"),
+    "switchboard",
+    "worktrees",
+  );
   mkdirSync(folder, { recursive: true });
   const worktreePath = join(realpathSync.native(folder), work_item_id);
   return {
@@ -90,7 +94,12 @@ export class Worktree {
       this.#say(`its commits are on the branch ${carrier}`);
     }
     await git(this.#repo, ["worktree", "remove", "--force", this.#path]);
-    await gitSucceeds(this.#repo, ["update-ref", "-d", `refs/heads/${workBranch(this.#item.work_item_id)}`, head]);
+    await gitSucceeds(this.#repo, [
+      "update-ref",
+      "-d",
+      `refs/heads/${workBranch(this.#item.work_item_id)}`,
+      head,
+    ]);
   }
 
   /** Commits what the agent left, and moves the run's local branch up to it if that loses nothing. */
@@ -99,13 +108,20 @@ export class Worktree {
     await git(this.#path, ["add", "--all"]);
     if (!(await gitSucceeds(this.#path, ["diff", "--cached", "--quiet"]))) {
       const author = ["-c", `user.name=${this.#worker.name}`, "-c", "user.email=worker@switchboard.invalid"];
-      await git(this.#path, [...author, "commit", "--quiet", "--no-gpg-sign", `--message=Step ${node} (${work_item_id})`]);
+      await git(this.#path, [
+        ...author,
+        "commit",
+        "--quiet",
+        "--no-gpg-sign",
+        `--message=Step ${node} (${work_item_id})`,
+      ]);
     }
     const head = await git(this.#path, ["rev-parse", "HEAD"]);
     const ref = `refs/heads/${runBranch(this.#item)}`;
     const before = await commitOf(this.#repo, ref);
     if (head === this.#base || (before && !(await contains(this.#repo, head, before)))) return undefined;
     if (!(await gitSucceeds(this.#repo, ["update-ref", ref, head, before ?? ""]))) return undefined;
-    return () => gitSucceeds(this.#repo, before ? ["update-ref", ref, before, head] : ["update-ref", "-d", ref, head]);
+    return () =>
+      gitSucceeds(this.#repo, before ? ["update-ref", ref, before, head] : ["update-ref", "-d", ref, head]);
   }
 }

@@ -6,6 +6,7 @@ import { toFailure } from "../dispatch.ts";
 import { mandateChangesRoute } from "../mandates/changes-route.ts";
 import { mcpRoute } from "../mcp/route.ts";
 import { listenRoute } from "../messaging/listen-route.ts";
+import { workChangesRoute } from "../runs/changes-route.ts";
 import { addSessionRoutes } from "../sessions/routes.ts";
 import { serveUi } from "./serve-ui.ts";
 import { discardBody } from "./discard-body.ts";
@@ -33,6 +34,7 @@ app.get("/api/openapi.json", (http) =>
 app.get("/api/feed", feedRoute);
 app.get("/api/listen", listenRoute);
 app.get("/api/mandate/changes", mandateChangesRoute);
+app.get("/api/work/changes", workChangesRoute);
 app.all("/mcp", mcpRoute);
 addSessionRoutes(app);
 addOAuthRoutes(app);

@@ -98,6 +98,8 @@ export async function waitForWork(
   query: ArgsOf<"work_wait">,
 ): Promise<OutputOf<"work_wait">> {
   const { env, workspace, principal, signal } = context;
+  const skipped = new Set(query.skip);
+  const widened = { ...query, limit: query.limit + skipped.size };
   let latest: Found = { items: [], next_cursor: null };
   const found = await waitFor({
     host: query.run_id === undefined ? feedOf(env, workspace) : runOf(context, query.run_id),
@@ -106,7 +108,8 @@ export async function waitForWork(
     signal,
     async check() {
       await recheckCaller(new Snapshot(env, workspace), principal);
-      latest = await listAvailableWork(context, callerOf(context, "work_wait"), query);
+      latest = await listAvailableWork(context, callerOf(context, "work_wait"), widened);
+      latest.items = latest.items.filter((item) => !skipped.has(item.work_item_id));
       const ended = latest.run_status !== undefined && hasEnded({ status: latest.run_status });
       return latest.items.length > 0 || ended ? latest : undefined;
     },

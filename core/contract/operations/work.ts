@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { limits } from "../limits.ts";
 import { operation } from "../operation.ts";
 import { claimants } from "../principal.ts";
 import { jsonObject, label, note, page, paging, waitTimeout } from "../records/common.ts";
@@ -63,7 +64,12 @@ export const workOperations = {
     summary:
       "Waits until there is work that you could claim, and lists it. It claims nothing: call work_claim next. " +
       "If timed_out is true, call it again. With run_id, it also returns when that run ends.",
-    input: z.strictObject({ ...workFilter, timeout_ms: waitTimeout, limit: paging.limit }),
+    input: z.strictObject({
+      ...workFilter,
+      skip: z.array(label).max(limits.page_items).default([]).describe("Work items that you will not take."),
+      timeout_ms: waitTimeout,
+      limit: paging.limit,
+    }),
     output: availableWork.extend({
       timed_out: z.boolean(),
       frozen: z.boolean().optional().describe("No work is offered during a freeze."),

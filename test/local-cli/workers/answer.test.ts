@@ -17,7 +17,9 @@ test.each([
 });
 
 test("another object is the output itself, prose is its text, and silence is empty", () => {
-  expect(tryAnswer('{"summary": "s", "outcome": "x"}')).toMatchObject({ output: { summary: "s", outcome: "x" } });
+  expect(tryAnswer('{"summary": "s", "outcome": "x"}')).toMatchObject({
+    output: { summary: "s", outcome: "x" },
+  });
   expect(tryAnswer("All done.\n")).toMatchObject({ output: { text: "All done." }, isStructured: false });
   expect(tryAnswer("")).toMatchObject({ output: {}, isStructured: false });
   expect(JSON.stringify(tryAnswer('{"__proto__": 1}'))).toContain('"output":{"__proto__":1}');

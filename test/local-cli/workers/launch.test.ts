@@ -13,7 +13,8 @@ async function withParent() {
     launch: (name: string, args: string[], input?: string) => here.cli(words(name, args), { input }),
     launching: (name: string, args: string[]) => here.background(words(name, args)),
     children: async () => (await here.admin.call("mandate_tree", { mandate_id: parent })).mandates.slice(1),
-    isEnrolled: async (name: string) => (await here.admin.call("agent_list", {})).items.some((agent) => agent.name === name),
+    isEnrolled: async (name: string) =>
+      (await here.admin.call("agent_list", {})).items.some((agent) => agent.name === name),
   };
 }
 
@@ -32,7 +33,11 @@ test("a scripted sub-agent works under a narrower mandate and a name of its own,
     });
     return { output: { summary: "Found it" }, result_artifact_ids: ["notes.md"] };
   });
-  const { code, stdout, stderr } = await here.launch("scout", ["--allow-tool", "local_echo", ...agent.command], "Look");
+  const { code, stdout, stderr } = await here.launch(
+    "scout",
+    ["--allow-tool", "local_echo", ...agent.command],
+    "Look",
+  );
 
   expect(code, stderr).toBe(0);
   expect(stdout).toContain("Found it");
@@ -43,7 +48,12 @@ test("a scripted sub-agent works under a narrower mandate and a name of its own,
   expect(JSON.parse(seen.sent).ok).toBe(true);
   for (const hidden of [here.server.token, secret]) expect(JSON.stringify(seen)).not.toContain(hidden);
   expect(await here.children()).toMatchObject([
-    { agentRole: "scout", handoffState: "completed", handoffSummary: "Found it", handoffArtifacts: ["notes.md"] },
+    {
+      agentRole: "scout",
+      handoffState: "completed",
+      handoffSummary: "Found it",
+      handoffArtifacts: ["notes.md"],
+    },
     { id: "left-open", runtimeStatus: "closed" },
   ]);
   const asScout = here.server.client(JSON.parse(seen.tokens).agents[0].token);
@@ -53,8 +63,17 @@ test("a scripted sub-agent works under a narrower mandate and a name of its own,
 test("a sub-agent that fails hands off as blocked with its exit code, and its name can be used again", async () => {
   const here = await withParent();
   for (const status of [4, 5]) {
-    const { code, json } = await here.launch("twice", ["--json", "--", "sh", "-c", `echo stuck >&2; exit ${status}`]);
-    expect([code, json.mandate]).toMatchObject([status, { handoffState: "blocked", handoffSummary: expect.stringContaining("stuck") }]);
+    const { code, json } = await here.launch("twice", [
+      "--json",
+      "--",
+      "sh",
+      "-c",
+      `echo stuck >&2; exit ${status}`,
+    ]);
+    expect([code, json.mandate]).toMatchObject([
+      status,
+      { handoffState: "blocked", handoffSummary: expect.stringContaining("stuck") },
+    ]);
   }
 });
 
@@ -63,13 +82,21 @@ test("a refused launch leaves nothing behind, and takes no name from an agent", 
   await here.admin.call("agent_create", { name: "resident" });
   expect((await here.launch("resident", ["--json", "--", "true"])).json.code).toBe("name_taken");
   expect((await here.launch("greedy", ["--json", "--lease", "9d", "--", "true"])).json.ok).toBe(false);
-  expect([await here.isEnrolled("resident"), await here.isEnrolled("greedy"), await here.children()]).toEqual([true, false, []]);
+  expect([await here.isEnrolled("resident"), await here.isEnrolled("greedy"), await here.children()]).toEqual(
+    [true, false, []],
+  );
 });
 
 test("a sub-agent that exits on a gate is started again after the approval", async () => {
   const here = await withParent();
   const agent = here.agent(({ shell }) => shell("switchboard run -- fixture").stdout || "Waiting");
-  const launched = here.launching("patient", ["--require-approval-tool", "run:fixture", "--prompt", "Go", ...agent.command]);
+  const launched = here.launching("patient", [
+    "--require-approval-tool",
+    "run:fixture",
+    "--prompt",
+    "Go",
+    ...agent.command,
+  ]);
   await launched.shows("parked until");
   await here.decide("approve", await here.pendingRequest((await here.children())[0]!.mandateUid));
   expect(await launched.code).toBe(0);
@@ -86,7 +113,8 @@ test.each(["its parent is revoked", "its lease runs out", "SIGTERM", "SIGKILL"] 
     const { pid } = await agent.recorded();
     expect(await here.isEnrolled(name)).toBe(true);
     if (cause === "its parent is revoked") await here.cli(["revoke", "work"]);
-    else if (cause === "its lease runs out") await here.server.advance(6 * 60_000).then(() => here.server.restart());
+    else if (cause === "its lease runs out")
+      await here.server.advance(6 * 60_000).then(() => here.server.restart());
     else launched.child.kill(cause);
 
     expect(await launched.code).not.toBe(0);
@@ -101,11 +129,15 @@ test("a worker's agent can launch a sub-agent, whose commands the worker brokers
   const here = workplace();
   const run = await here.startScoped();
   const agent = here.agent(({ shell }) => {
-    const launch = 'switchboard launch --parent "$SWITCHBOARD_MANDATE" --as inner --deny-tool "run:fixture(args=exit*)" --';
+    const launch =
+      'switchboard launch --parent "$SWITCHBOARD_MANDATE" --as inner --deny-tool "run:fixture(args=exit*)" --';
     const wider = 'switchboard run --mandate "$0" -- fixture exit 0';
     const inner = `switchboard run -- fixture leak; switchboard run -- fixture exit 0; echo " $?"; ${wider}; echo $?`;
     return { output: shell(`${launch} sh -c '${inner}' "$SWITCHBOARD_MANDATE"`) };
   });
   await here.work(agent.command);
-  expect((await run.read()).output).toMatchObject({ status: 0, stdout: expect.stringMatching(/redacted.* 1\n1\n$/i) });
+  expect((await run.read()).output).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/redacted.* 1\n1\n$/i),
+  });
 });

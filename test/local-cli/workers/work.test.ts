@@ -14,19 +14,27 @@ describe("answers", () => {
   test("a scripted agent gets its context, and a schema violation back, and its usage is added up", async () => {
     const here = workplace();
     const run = await here.start(strict, { input: { goal: "tidy" } });
-    const agent = here.agent(async ({ context, record, stdin, args, fs }) => {
-      record({ context, prompt: await stdin(), args, config: process.env.SWITCHBOARD_MCP_CONFIG });
-      const usage = { input_tokens: 10, output_tokens: 2, cost_usd: 0.25 };
-      if (context.start === 1) return { output: { summary: 7 }, usage };
-      const answer = { outcome: "tidied", output: { summary: "done" }, usage };
-      fs.writeFileSync(process.env.SWITCHBOARD_RESULT!, `\ufeff${JSON.stringify(answer)}\r\n`);
-      return "Chatter, which the result file outranks";
-    }, "--config={mcp_config}", "{constructor}");
+    const agent = here.agent(
+      async ({ context, record, stdin, args, fs }) => {
+        record({ context, prompt: await stdin(), args, config: process.env.SWITCHBOARD_MCP_CONFIG });
+        const usage = { input_tokens: 10, output_tokens: 2, cost_usd: 0.25 };
+        if (context.start === 1) return { output: { summary: 7 }, usage };
+        const answer = { outcome: "tidied", output: { summary: "done" }, usage };
+        fs.writeFileSync(process.env.SWITCHBOARD_RESULT!, `\ufeff${JSON.stringify(answer)}\r\n`);
+        return "Chatter, which the result file outranks";
+      },
+      "--config={mcp_config}",
+      "{constructor}",
+    );
     const { code, json } = await here.work(agent.command);
 
     const usage = { input_tokens: 20, output_tokens: 4, cost_usd: 0.5 };
     expect([code, json.items]).toMatchObject([0, [{ status: "completed", outcome: "tidied", usage }]]);
-    expect(await run.read()).toMatchObject({ status: "completed", output: { summary: "done" }, work_items: [{ usage }] });
+    expect(await run.read()).toMatchObject({
+      status: "completed",
+      output: { summary: "done" },
+      work_items: [{ usage }],
+    });
     const [first, second] = agent.records();
     expect(first.context).toMatchObject({ run_input: { goal: "tidy" }, output_schema });
     expect(first.args).toEqual([`--config=${first.config}`, "{constructor}"]);
@@ -47,7 +55,16 @@ describe("answers", () => {
       console.error("out of \u001b[31mdisk");
       return process.exit(3);
     });
-    const { stderr } = await here.cli(["work", "--role", "worker", "--run", run.run_id, "--tries", "2", ...agent.command]);
+    const { stderr } = await here.cli([
+      "work",
+      "--role",
+      "worker",
+      "--run",
+      run.run_id,
+      "--tries",
+      "2",
+      ...agent.command,
+    ]);
     expect((await run.items()).map(({ reason }) => reason)).toEqual([
       expect.stringMatching(/last answer was refused.*summary/),
       expect.stringMatching(/exited with code 3: out of .*disk/),
@@ -70,11 +87,17 @@ describe("answers", () => {
     );
     const agent = here.agent(({ context: { type, slot, refusal, deliberation } }) => {
       if (type === "debate") return { position: `seat ${slot}` };
-      if (type === "vote") return { option_id: slot === 1 ? null : refusal ? "approve" : "maybe", rationale: "r" };
-      const seen = { positions: deliberation.debates[0].rounds[0].contributions.length, ...deliberation.votes[0].tally };
+      if (type === "vote")
+        return { option_id: slot === 1 ? null : refusal ? "approve" : "maybe", rationale: "r" };
+      const seen = {
+        positions: deliberation.debates[0].rounds[0].contributions.length,
+        ...deliberation.votes[0].tally,
+      };
       return { outcome: "adopt", rationale: "As voted", output: seen };
     });
-    const workers = [1, 2].map(() => here.worker(["--run", run.run_id, "--concurrency", "2", ...agent.command]));
+    const workers = [1, 2].map(() =>
+      here.worker(["--run", run.run_id, "--concurrency", "2", ...agent.command]),
+    );
     expect(await Promise.all(workers.map(({ code }) => code))).toEqual([0, 0]);
     expect(await run.read()).toMatchObject({
       outcome: "adopt",
@@ -118,7 +141,9 @@ describe("credentials", () => {
         upstreamEnv: await client.call("local_env"),
         denied: await client.call("local_delete"),
         self: JSON.parse(shell("switchboard api whoami --json").stdout),
-        stored: shell("unset SWITCHBOARD_TOKEN SWITCHBOARD_URL; switchboard api whoami --config-dir ~/.switchboard"),
+        stored: shell(
+          "unset SWITCHBOARD_TOKEN SWITCHBOARD_URL; switchboard api whoami --config-dir ~/.switchboard",
+        ),
         leak: shell("switchboard run -- fixture leak"),
         piped: shell("switchboard run -- fixture cat | wc -c", "é".repeat(300_000)),
         exit: shell("switchboard run -- fixture exit 7"),
@@ -127,7 +152,14 @@ describe("credentials", () => {
       };
       fs.writeFileSync("seen.json", JSON.stringify(seen));
     }, run.mandate_id);
-    const env = { SWITCHBOARD_TOKEN: server.token, COPY: `Bearer ${server.token}`, GH_TOKEN: "gh-secret", NPM_TOKEN: "kept-secret", ANTHROPIC_API_KEY: "made-up", EDITOR: "ed" };
+    const env = {
+      SWITCHBOARD_TOKEN: server.token,
+      COPY: `Bearer ${server.token}`,
+      GH_TOKEN: "gh-secret",
+      NPM_TOKEN: "kept-secret",
+      ANTHROPIC_API_KEY: "made-up",
+      EDITOR: "ed",
+    };
     const { code, stderr } = await here.work(["--keep-env", "NPM_TOKEN", ...agent.command], { env });
     expect(code, stderr).toBe(0);
 
@@ -148,7 +180,9 @@ describe("credentials", () => {
     expect([seen.piped.stdout.trim(), seen.exit.status, seen.wider.status]).toEqual(["600000", 7, 1]);
     expect(JSON.parse(seen.outside.stdout).code).toBe("repo_mismatch");
     expect(isRunning(here.events("start")[0].pid)).toBe(false);
-    await expect(server.client(seen.env.SWITCHBOARD_TOKEN).call("mandate_terms", {})).rejects.toMatchObject({ code: "mandate_closed" });
+    await expect(server.client(seen.env.SWITCHBOARD_TOKEN).call("mandate_terms", {})).rejects.toMatchObject({
+      code: "mandate_closed",
+    });
   });
 
   test("a role without authority gets no token, and tools for its own work item only", async () => {
@@ -161,13 +195,21 @@ describe("credentials", () => {
         hasToken: "SWITCHBOARD_TOKEN" in process.env,
         own: (await client.call("work_get_context", { work_item_id: "w.other.1" })).work_item_id,
         codes: [(await client.call("work_list_available")).code, (await client.call("local_echo")).code],
-        statuses: [shell("switchboard api whoami").status, shell("switchboard send --agent plain --channel c hi").status],
+        statuses: [
+          shell("switchboard api whoami").status,
+          shell("switchboard send --agent plain --channel c hi").status,
+        ],
       };
     });
     await here.work(["--agent", "plain", ...agent.command]);
     const { output, work_items } = await run.read();
     expect(work_items).toMatchObject([{ holder: { identity: "plain" } }]);
-    expect(output).toEqual({ hasToken: false, own: work_items[0]!.work_item_id, codes: ["forbidden", "no_mandate"], statuses: [1, 1] });
+    expect(output).toEqual({
+      hasToken: false,
+      own: work_items[0]!.work_item_id,
+      codes: ["forbidden", "no_mandate"],
+      statuses: [1, 1],
+    });
   });
 });
 
@@ -238,18 +280,23 @@ describe("leases", () => {
     expect(await here.logs(run.mandate_id)).toMatchObject([{ exitCode: 143 }]);
   });
 
-  test.each(["SIGINT", "SIGKILL"] as const)("a worker ended by %s stops its agent and gives the work back", async (signal) => {
-    const here = workplace();
-    const run = await here.start();
-    const agent = hanging(here);
-    const worker = here.worker(agent.command);
-    const record = await agent.recorded();
-    worker.child.kill(signal);
-    expect(await worker.code).toBe(signal === "SIGINT" ? 130 : null);
-    await gone(record);
-    await eventually(async () => expect(await run.items()).toMatchObject([{ status: "released" }, { status: "available" }]));
-    await eventually(() => expect(existsSync(record.folder)).toBe(false));
-  });
+  test.each(["SIGINT", "SIGKILL"] as const)(
+    "a worker ended by %s stops its agent and gives the work back",
+    async (signal) => {
+      const here = workplace();
+      const run = await here.start();
+      const agent = hanging(here);
+      const worker = here.worker(agent.command);
+      const record = await agent.recorded();
+      worker.child.kill(signal);
+      expect(await worker.code).toBe(signal === "SIGINT" ? 130 : null);
+      await gone(record);
+      await eventually(async () =>
+        expect(await run.items()).toMatchObject([{ status: "released" }, { status: "available" }]),
+      );
+      await eventually(() => expect(existsSync(record.folder)).toBe(false));
+    },
+  );
 
   test("heartbeats renew the lease while the agent works", async () => {
     const here = workplace();
@@ -278,7 +325,8 @@ describe("leases", () => {
     agent.release();
     await eventually(() => expect(isRunning(pid)).toBe(false));
     await here.server.start();
-    for (const run of runs) await eventually(async () => expect(await run.items()).toMatchObject([{ status: "completed" }]));
+    for (const run of runs)
+      await eventually(async () => expect(await run.items()).toMatchObject([{ status: "completed" }]));
     expect(agent.records()).toHaveLength(3);
   });
 
@@ -294,7 +342,10 @@ describe("leases", () => {
 
   test("it leaves the work of another repo, and of another branch, to others", async () => {
     const here = workplace();
-    const others = [await here.start(undefined, { repo: "example.test/other" }), await here.start(undefined, { branch: "other" })];
+    const others = [
+      await here.start(undefined, { repo: "example.test/other" }),
+      await here.start(undefined, { branch: "other" }),
+    ];
     const worker = here.worker(["--once", "--", "true"]);
     await worker.shows("left to others");
     const own = await here.start();
@@ -321,15 +372,27 @@ describe("--worktree", () => {
       fs.appendFileSync("log", `${context.node}\n`);
       record({ cwd: process.cwd(), run: shell("switchboard run -- fixture exit 0").status });
     });
-    const { code, stderr } = await here.cli(["work", "--role", "worker", "--worktree", "--run", run.run_id, ...agent.command]);
+    const { code, stderr } = await here.cli([
+      "work",
+      "--role",
+      "worker",
+      "--worktree",
+      "--run",
+      run.run_id,
+      ...agent.command,
+    ]);
 
     expect(code, stderr).toBe(0);
     expect(git(here.cwd, "show", `switchboard/${run.run_id}:log`)).toBe("origin\none\ntwo\n");
     const [first] = agent.records();
-    const { mandate } = await here.admin.call("mandate_get", { mandate_id: (await run.items())[0]!.mandate_id! });
+    const { mandate } = await here.admin.call("mandate_get", {
+      mandate_id: (await run.items())[0]!.mandate_id!,
+    });
     expect([mandate.worktreePath, first.run, existsSync(first.cwd)]).toEqual([first.cwd, 0, false]);
     expect(git(here.cwd, "rev-parse", "main")).toBe(before);
-    expect(git(here.cwd, "for-each-ref", "--format=%(refname)")).toBe(`refs/heads/main\nrefs/heads/switchboard/${run.run_id}\n`);
+    expect(git(here.cwd, "for-each-ref", "--format=%(refname)")).toBe(
+      `refs/heads/main\nrefs/heads/switchboard/${run.run_id}\n`,
+    );
   });
 
   test("a failed step's worktree is kept, and none of its work is handed on", async () => {
@@ -370,14 +433,28 @@ describe("--with, against stand-ins that replay the real CLIs' output", () => {
   test("claude is confined to the scoped server, and its result and usage are read", async () => {
     const here = workplace();
     const run = await here.start(strict);
-    const tokens = { inputTokens: 100, outputTokens: 7, cacheReadInputTokens: 20, cacheCreationInputTokens: 3 };
-    const result = { type: "result", subtype: "success", is_error: false, total_cost_usd: 0.5, modelUsage: { m: tokens } };
+    const tokens = {
+      inputTokens: 100,
+      outputTokens: 7,
+      cacheReadInputTokens: 20,
+      cacheCreationInputTokens: 3,
+    };
+    const result = {
+      type: "result",
+      subtype: "success",
+      is_error: false,
+      total_cost_usd: 0.5,
+      modelUsage: { m: tokens },
+    };
     standIn(here, "claude", [{ ...result, is_error: true, result: "API Error: 400" }], 1);
     expect((await here.work(["--with", "claude"])).json.items[0].reason).toContain("API Error: 400");
     const given = standIn(here, "claude", [{ type: "system" }, { ...result, result: text }]);
     await here.work(["--with", "claude", "--", "--model", "haiku"]);
     const usage = { input_tokens: 123, output_tokens: 7, cost_usd: 0.5 };
-    expect(await run.items()).toMatchObject([{ status: "failed", usage }, { outcome: "approved", usage }]);
+    expect(await run.items()).toMatchObject([
+      { status: "failed", usage },
+      { outcome: "approved", usage },
+    ]);
     expect(given("args")).toMatch(/--mcp-config\n.*mcp.json\n--strict-mcp-config\n[^]*--model\nhaiku\n$/);
     expect(given("stdin")).toContain("API Error: 400");
   });
@@ -385,11 +462,16 @@ describe("--with, against stand-ins that replay the real CLIs' output", () => {
   test("codex has its own servers turned off, and its last message and usage are read", async () => {
     const here = workplace();
     const run = await here.start(strict);
-    const said = (words: string) => ({ type: "item.completed", item: { type: "agent_message", text: words } });
+    const said = (words: string) => ({
+      type: "item.completed",
+      item: { type: "agent_message", text: words },
+    });
     const usage = { input_tokens: 100, output_tokens: 7 };
     const given = standIn(here, "codex", [said("Looking"), said(text), { type: "turn.completed", usage }]);
     await here.work(["--with", "codex"]);
     expect(await run.items()).toMatchObject([{ outcome: "approved", usage }]);
-    expect(given("args")).toContain('mcp_servers={"git.hub"={enabled=false},"switchboard_scoped"={"command"=');
+    expect(given("args")).toContain(
+      'mcp_servers={"git.hub"={enabled=false},"switchboard_scoped"={"command"=',
+    );
   });
 });

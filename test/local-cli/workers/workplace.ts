@@ -32,10 +32,14 @@ export function useWorkplaces() {
 function newWorkplace(server: TestServer) {
   const here = newCheckout(server);
   const { admin, cwd, repo } = here;
-  const background = (args: string[], options?: RunOptions) => runInBackground(server, args, { cwd, ...options });
+  const background = (args: string[], options?: RunOptions) =>
+    runInBackground(server, args, { cwd, ...options });
   const cli = (args: string[], options?: RunOptions) => server.cli(args, { cwd, ...options });
 
-  async function start(draft: HarnessDraft = chain(task("do")), terms: Partial<InputOf<"harness_start_run">> = {}) {
+  async function start(
+    draft: HarnessDraft = chain(task("do")),
+    terms: Partial<InputOf<"harness_start_run">> = {},
+  ) {
     const { harness_id } = await publishHarness(admin, `harness-${++count}`, draft);
     const { run_id } = await admin.call("harness_start_run", { harness_id, repo, ...terms });
     const read = () => admin.call("harness_get_run", { run_id });
@@ -62,9 +66,14 @@ function newWorkplace(server: TestServer) {
     /** A run of one step, whose role has authority. */
     async startScoped(role: Role = { authority: {} }, draft: HarnessDraft = chain(task("do"))) {
       const mandate_id = await grant();
-      return { mandate_id, ...(await start({ ...draft, roles: [{ key: "worker", ...role }] }, { mandate_id })) };
+      return {
+        mandate_id,
+        ...(await start({ ...draft, roles: [{ key: "worker", ...role }] }, { mandate_id })),
+      };
     },
-    work: (args: string[], options?: RunOptions) => cli(["work", "--role", "worker", "--once", "--json", ...args], options),
-    worker: (args: string[], options?: RunOptions) => background(["work", "--role", "worker", ...args], options),
+    work: (args: string[], options?: RunOptions) =>
+      cli(["work", "--role", "worker", "--once", "--json", ...args], options),
+    worker: (args: string[], options?: RunOptions) =>
+      background(["work", "--role", "worker", ...args], options),
   };
 }
