@@ -83,9 +83,12 @@ export function draftChild(
   const id = checkedMandateId(input.task, "child_mandate_create_failed");
   const ancestors = parent.delegationUids ?? [parent.mandateUid];
   enforceLimit("delegation_depth", ancestors.length, "The child's depth");
-  if (now + durationMs(input.lease) > Date.parse(parent.expiresAt)) {
-    const minutes = Math.floor((Date.parse(parent.expiresAt) - now) / 60_000);
-    throw widens(`A lease of ${input.lease} would outlive the parent, which has ${minutes}m left.`);
+  const minutes = Math.floor((Date.parse(parent.expiresAt) - now) / 60_000);
+  // The default leaves a moment for the steps between this check and the grant.
+  const spare = Math.floor((Date.parse(parent.expiresAt) - now - 5000) / 60_000);
+  const { lease = `${Math.max(1, Math.min(60, spare))}m` } = input;
+  if (now + durationMs(lease) > Date.parse(parent.expiresAt)) {
+    throw widens(`A lease of ${lease} would outlive the parent, which has ${minutes}m left.`);
   }
   return {
     id,
@@ -102,7 +105,7 @@ export function draftChild(
     agentRole: input.agent_role ?? parent.agentRole,
     ...narrowPolicy(parent, input.profiles ?? parent.profiles, input),
     ...capsOf(input),
-    lease: input.lease,
+    lease,
     ...(input.actor && { createdBy: input.actor }),
     authoritySource: { type: "parent", ref: parent.id },
   };

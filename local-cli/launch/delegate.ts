@@ -4,7 +4,6 @@ import type { ChildMandate } from "../broker/scope.ts";
 import { leaveWill, operationWords } from "../child/will.ts";
 import { persistentClient } from "../connection/persist.ts";
 import type { Context } from "../context.ts";
-import { lookupIn } from "../git/place.ts";
 import { bindTo } from "../mandates/binding.ts";
 import type { PolicyFlags } from "../mandates/policy-flags.ts";
 import { closingMs } from "./identity.ts";
@@ -26,16 +25,6 @@ export interface Delegation {
   handOff(handoff: Handoff): Promise<Mandate>;
 }
 
-const usualMinutes = 60;
-
-async function usualLease(context: Context, parent: string): Promise<string> {
-  const { mandate } = await context
-    .client()
-    .call("mandate_get", { mandate_id: parent, ...lookupIn(context.place()) });
-  const minutesLeft = Math.floor((Date.parse(mandate.expiresAt) - Date.now() - 5000) / 60_000);
-  return `${Math.max(1, Math.min(usualMinutes, minutesLeft))}m`;
-}
-
 export async function delegate(
   context: Context,
   options: DelegationOptions,
@@ -48,7 +37,7 @@ export async function delegate(
     task: options.task ?? options.as,
     agent_role: options.as,
     profiles: options.profiles,
-    lease: options.lease ?? (await usualLease(context, options.parent)),
+    lease: options.lease,
   });
   const withdrawWill = leaveWill(
     operationWords(context, "mandate_revoke", {

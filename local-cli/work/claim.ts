@@ -80,10 +80,12 @@ export class Claimer {
   #placeFor(item: WorkItem): ClaimPlace {
     const { context, options } = this.#worker;
     const place = options.worktree ? plannedPlace(context.place(), item) : readPlace(context.cwd);
-    if (item.branch !== null && place.branch === undefined) {
+    // For a role with authority the control plane judges a branch, since the run's mandate may permit others.
+    const isJudged = item.has_authority && place.branch !== undefined;
+    if (!options.worktree && !isJudged && item.branch !== null && item.branch !== place.branch) {
       throw new SwitchboardError(
         "work.wrong_place",
-        `It is for the branch ${item.branch}, and none is checked out here.`,
+        `It is for the branch ${item.branch}, which is not checked out here.`,
       );
     }
     const { repo, checkout, repoPath, worktreePath, branch } = place;

@@ -69,7 +69,7 @@ export const mandateOperations = {
       parent_id: ownMandateRef.mandate_id,
       ...lookupPlace,
       task: label.describe("What the child is for. Its id is made from this."),
-      lease,
+      lease: lease.optional().describe("Such as 30m or 2h. Default: 1h, or what the parent has left."),
       agent_role: label.optional(),
       profiles: profileNames.optional(),
       ...policyInput,
