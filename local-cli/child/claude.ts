@@ -24,15 +24,16 @@ const resultEvent = z.object({
 });
 
 export const claude: Dialect = {
-  args: async ({ args, files }) => [
-    "--print",
-    ...["--mcp-config", files.mcp_config, "--strict-mcp-config"],
-    // The mandate decides on these calls, so Claude Code need not ask.
-    ...["--allowedTools", "mcp__switchboard", "Bash(switchboard run *)"],
-    ...["--permission-mode", "acceptEdits"],
-    ...["--output-format", "stream-json", "--verbose"],
-    ...args,
-  ],
+  args: async ({ args, files }) =>
+    [
+      ["--print"],
+      ["--mcp-config", files.mcp_config, "--strict-mcp-config"],
+      // The mandate decides on these calls, so Claude Code need not ask.
+      ["--allowedTools", "mcp__switchboard", "Bash(switchboard run *)"],
+      ["--permission-mode", "acceptEdits"],
+      ["--output-format", "stream-json", "--verbose"],
+      args,
+    ].flat(),
 
   read(stdout) {
     const event = lastEvent(stdout, resultEvent);

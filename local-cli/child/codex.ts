@@ -44,13 +44,14 @@ async function serversSetting({ path, cwd, env, mcpServer }: Invocation): Promis
 }
 
 export const codex: Dialect = {
-  args: async (invocation) => [
-    ...["exec", "--json", "--skip-git-repo-check"],
-    // As settings, so that the user's own `--sandbox` replaces ours rather than clashing with it.
-    ...["--config", 'sandbox_mode="workspace-write"', "--config", 'approval_policy="never"'],
-    ...["--config", await serversSetting(invocation)],
-    ...invocation.args,
-  ],
+  args: async (invocation) =>
+    [
+      ["exec", "--json", "--skip-git-repo-check"],
+      // As settings, so that the user's own `--sandbox` replaces ours rather than clashing with it.
+      ["--config", 'sandbox_mode="workspace-write"', "--config", 'approval_policy="never"'],
+      ["--config", await serversSetting(invocation)],
+      invocation.args,
+    ].flat(),
 
   read(stdout) {
     const end = lastEvent(stdout, turnEnd);

@@ -39,7 +39,7 @@ test("a scripted sub-agent works under a narrower mandate and a name of its own,
     "Look",
   );
 
-  expect(code, stderr).toBe(0);
+  expect({ code, stderr }).toMatchObject({ code: 0 });
   expect(stdout).toContain("Found it");
   const [seen] = agent.records();
   expect(seen).toMatchObject({ prompt: "Look", echoed: { a: 1 } });

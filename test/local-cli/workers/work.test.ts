@@ -161,7 +161,7 @@ describe("credentials", () => {
       EDITOR: "ed",
     };
     const { code, stderr } = await here.work(["--keep-env", "NPM_TOKEN", ...agent.command], { env });
-    expect(code, stderr).toBe(0);
+    expect({ code, stderr }).toMatchObject({ code: 0 });
 
     const text = readFileSync(join(here.cwd, "seen.json"), "utf8");
     const seen = JSON.parse(text);
@@ -233,7 +233,7 @@ describe("parking", () => {
     await agent.recorded(2);
     await here.decide("approve", await here.pendingRequest(mandate_id!));
 
-    expect(await worker.code, worker.stderr).toBe(0);
+    expect(await worker.code).toBe(0);
     expect(await run.read()).toMatchObject({ output: { take: 2 }, work_items: [{ work_item_id }] });
     expect(agent.records()[2].decisions).toMatchObject([
       { request_id: first, status: "denied", reason: "Not like that" },
@@ -382,7 +382,7 @@ describe("--worktree", () => {
       ...agent.command,
     ]);
 
-    expect(code, stderr).toBe(0);
+    expect({ code, stderr }).toMatchObject({ code: 0 });
     expect(git(here.cwd, "show", `switchboard/${run.run_id}:log`)).toBe("origin\none\ntwo\n");
     const [first] = agent.records();
     const { mandate } = await here.admin.call("mandate_get", {
