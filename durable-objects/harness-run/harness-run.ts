@@ -15,6 +15,7 @@ import { type CouncilQuery, viewDeliberation } from "../../core/harness/views/de
 import * as lists from "../../core/harness/views/lists.ts";
 import { viewGate, viewItem } from "../../core/harness/views/records.ts";
 import { viewProgress, viewRun } from "../../core/harness/views/run-detail.ts";
+import { type RunRecord, viewRecord } from "../../core/harness/views/run-record.ts";
 import { viewContext } from "../../core/harness/views/work-context.ts";
 import type { Run } from "../../core/harness/run/run.ts";
 import { grantOf } from "../../core/harness/run/work-mandates.ts";
@@ -125,6 +126,10 @@ export class HarnessRun extends KernelObject {
 
   get(): Answer<RunDetail> {
     return this.#read(viewRun);
+  }
+
+  record(): Answer<RunRecord> {
+    return this.#read(viewRecord);
   }
 
   steps(from: number, limit: number): Answer<ReturnType<typeof lists.listSteps>> {

@@ -5,7 +5,17 @@ import type { Context } from "../context.ts";
 import { counted } from "../output/layout.ts";
 import { withSpinner } from "../output/spinner.ts";
 
-export async function verifyCommand(context: Context, { chain }: { chain?: string }): Promise<Output> {
+export async function verifyCommand(
+  context: Context,
+  file: string | undefined,
+  { chain, key }: { chain?: string; key?: string },
+): Promise<Output> {
+  if (file === undefined ? key !== undefined : chain !== undefined)
+    throw new SwitchboardError(
+      "invalid_input",
+      "--key goes with a report's file, and --chain goes without one.",
+    );
+  if (file !== undefined) return (await import("../evidence/verify-file.ts")).verifyFile(context, file, key);
   const client = context.client();
   const pages = await withSpinner(context, "Verifying the audit log", () =>
     allPages(({ cursor }) => client.call("audit_verify", { chain, cursor })),

@@ -56,10 +56,20 @@ export function registerSupervisionCommands(program: Command): void {
     .option("--all", "add every other event: grants, decisions, settings")
     .action(action(async () => (await import("../audit/logs.ts")).logsCommand));
   program
-    .command("audit")
-    .description("check the audit log")
-    .command("verify")
-    .description("recompute every hash chain")
+    .command("report <run-or-mandate>")
+    .description("export a signed timeline of grants, calls, approvals, messages, votes and outputs")
+    .option("--format <format>", "markdown or json (default: by the file's name, else markdown)")
+    .option("-o, --output <file>", "write it to this file")
+    .action(action(async () => (await import("../evidence/commands.ts")).reportCommand));
+  const audit = program.command("audit").description("check the audit log, or a signed report");
+  audit
+    .command("key")
+    .description("print the public key that signs this deployment's reports, and pin it")
+    .action(action(async () => (await import("../evidence/commands.ts")).keyCommand));
+  audit
+    .command("verify [file]")
+    .description("recompute every hash chain; with a file, check that report's signature offline")
     .option("--chain <id>", "only this chain")
+    .option("--key <key>", "trust only this public key, or this file of keys (default: the pinned ones)")
     .action(action(async () => (await import("../audit/verify.ts")).verifyCommand));
 }

@@ -6,6 +6,7 @@ import type { FeedEvent } from "../../core/contract/records/audit.ts";
 import { client } from "../api/client.ts";
 import { Button } from "../ui/button.tsx";
 import { useErrorText } from "../ui/problem.tsx";
+import { saveFile } from "../ui/save-file.ts";
 import { toast } from "../ui/toasts.tsx";
 import type { Filter } from "./filters.tsx";
 import { useStrings } from "./strings.ts";
@@ -28,13 +29,8 @@ async function exportEvents(format: Format, filter: Filter): Promise<number> {
     count += page.items.length;
     cursor = page.next_cursor ?? undefined;
   } while (cursor);
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(
-    new Blob(parts, { type: format === "csv" ? "text/csv" : "application/jsonl" }),
-  );
-  link.download = `switchboard-audit-${new Date().toISOString().slice(0, 10)}.${format}`;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  const name = `switchboard-audit-${new Date().toISOString().slice(0, 10)}.${format}`;
+  saveFile(name, new Blob(parts, { type: format === "csv" ? "text/csv" : "application/jsonl" }));
   return count;
 }
 

@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import type { Profile } from "../../core/contract/records/profile.ts";
 import { useAction } from "../api/actions.ts";
 import { useRead } from "../api/queries.ts";
+import { CapFields, capsIn } from "../brakes/call-caps.tsx";
 import { Command } from "../ui/command.tsx";
 import { Dialog, FormDialog } from "../ui/dialog.tsx";
 import { Checkbox, Select, TextArea, TextField } from "../ui/fields.tsx";
@@ -58,6 +59,7 @@ function GrantForm({ profiles, onClose }: { profiles: Profile[]; onClose: () => 
       allow: linesOf(field("allow")),
       deny: linesOf(field("deny")),
       gates: linesOf(field("gates")).map((toolPattern) => ({ toolPattern })),
+      ...capsIn(field),
     });
   }
 
@@ -109,6 +111,7 @@ function GrantForm({ profiles, onClose }: { profiles: Profile[]; onClose: () => 
         <TextArea name="deny" label={t.policy.deny} hint={t.grant.denyHint} {...patterns} />
         <TextArea name="gates" label={t.policy.gates} hint={t.grant.gatesHint} {...patterns} />
       </div>
+      <CapFields />
     </FormDialog>
   );
 }

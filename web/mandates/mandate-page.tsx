@@ -5,6 +5,8 @@ import { formatId, parseId } from "../../core/contract/ids.ts";
 import type { OutputOf } from "../../core/contract/operations/index.ts";
 import type { Mandate } from "../../core/contract/records/mandate.ts";
 import { useRead } from "../api/queries.ts";
+import { ReportButton } from "../brakes/report-button.tsx";
+import { WithheldTools } from "../brakes/withheld-tools.tsx";
 import { DialogButton } from "../ui/dialog-button.tsx";
 import { Loaded } from "../ui/loaded.tsx";
 import { Page } from "../ui/page.tsx";
@@ -36,7 +38,14 @@ export function MandatePage(): ReactNode {
         </Link>
       }
       badge={mandate && <MandateBadge mandate={mandate} />}
-      actions={mandate && mandate.runtimeStatus !== "closed" && <Actions mandate={mandate} />}
+      actions={
+        mandate && (
+          <>
+            {mandate.runtimeStatus !== "closed" && <Actions mandate={mandate} />}
+            <ReportButton subject={mandate.mandateUid} />
+          </>
+        )
+      }
     >
       <Loaded query={tree}>{(data) => <Tabs uid={uid} tree={data} />}</Loaded>
     </Page>
@@ -96,6 +105,9 @@ function Tabs({ uid, tree }: { uid: string; tree: OutputOf<"mandate_tree"> }): R
           {t.audit}
         </Link>
       </nav>
+      {(tab === "overview" || tab === "tools") && mandate.runtimeStatus === "active" && (
+        <WithheldTools uid={mandate.mandateUid} />
+      )}
       {tab === "overview" && <Overview tree={tree} />}
       {tab === "tools" && <Tools mandate={mandate} />}
       {tab === "calls" && <Calls mandate={mandate} />}

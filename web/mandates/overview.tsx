@@ -2,6 +2,7 @@ import { Link } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import type { OutputOf } from "../../core/contract/operations/index.ts";
 import type { Mandate } from "../../core/contract/records/mandate.ts";
+import { CallCaps } from "../brakes/call-caps.tsx";
 import { ActorName } from "../ui/actor-name.tsx";
 import { Chips } from "../ui/chips.tsx";
 import { Command } from "../ui/command.tsx";
@@ -27,6 +28,7 @@ export function Overview({ tree }: { tree: OutputOf<"mandate_tree"> }): ReactNod
       )}
       <div className="columns">
         <Policy mandate={mandate} />
+        <CallCaps uid={mandate.mandateUid} />
         <Details mandate={mandate} />
         <Section title={t.leaseHistory}>
           <ol className="plain-list">

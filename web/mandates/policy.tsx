@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { GateInput, Mandate } from "../../core/contract/records/mandate.ts";
 import { useRead } from "../api/queries.ts";
+import { ExplainButton } from "../brakes/explain-button.tsx";
 import { useCommon } from "../i18n/common.ts";
 import { RiskBadge } from "../ui/badge.tsx";
 import { Chips } from "../ui/chips.tsx";
@@ -39,7 +40,7 @@ export function Policy({ mandate }: { mandate: Mandate }): ReactNode {
     [t.gates, <Gates key="gates" gates={gates} />],
   ];
   return (
-    <Section title={t.title}>
+    <Section title={t.title} actions={<ExplainButton uid={mandate.mandateUid} />}>
       <Facts
         rows={[
           [profilesTitle, <Chips key="profiles" items={mandate.profiles} />],

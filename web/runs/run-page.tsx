@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import type { HarnessDefinition } from "../../core/contract/records/harness-definition.ts";
 import type { RunDetail } from "../../core/contract/records/run.ts";
 import { useRead } from "../api/queries.ts";
+import { ReportButton } from "../brakes/report-button.tsx";
 import { Graph } from "../harnesses/graph.tsx";
 import { ActorName } from "../ui/actor-name.tsx";
 import { Badge, Notice } from "../ui/badge.tsx";
@@ -37,7 +38,14 @@ export function RunPage(): ReactNode {
         </Link>
       }
       badge={run.data && <StatusBadge status={run.data.status} />}
-      actions={run.data && <RunActions run={run.data} />}
+      actions={
+        run.data && (
+          <>
+            <RunActions run={run.data} />
+            <ReportButton subject={run_id} />
+          </>
+        )
+      }
     >
       <Loaded query={run}>{(data) => <Run run={data} readAt={run.dataUpdatedAt} />}</Loaded>
     </Page>

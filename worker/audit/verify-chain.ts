@@ -9,7 +9,12 @@ import { flushChain } from "./chain-owners.ts";
 const pageSize = 250;
 
 /** Recomputes the copy of one chain. The object's own head exposes a copy that was cut short or rewritten. */
-export async function verifyChain(env: Env, workspace: string, chain: string): Promise<ChainVerdict> {
+export async function verifyChain(
+  env: Env,
+  workspace: string,
+  chain: string,
+  visit?: (event: typeof auditEvents.$inferSelect) => void,
+): Promise<ChainVerdict> {
   const owned = (await flushChain(env, workspace, chain)) ?? emptyChain;
   let head: ChainHead = emptyChain;
   const broken = (problem: string): ChainVerdict => ({ chain, events: head.seq, ok: false, problem });
@@ -33,6 +38,7 @@ export async function verifyChain(env: Env, workspace: string, chain: string): P
         return broken(`Event ${event.seq} is not the one that its object holds.`);
       }
       head = event;
+      visit?.(event);
     }
     more = rows.length === pageSize;
   }

@@ -13,10 +13,13 @@ export interface Keys {
   encryption: Uint8Array;
   /** Keys the digests of requests, which may hold secrets that a plain hash would let one guess. */
   digest: Uint8Array;
+  /** The seed of the Ed25519 key that signs reports. */
+  reporting: Uint8Array;
 }
 
 export interface Keyring {
   current: Keys;
+  versions: Keys[];
   /** The keys that a token or ciphertext names in its `kid`. */
   named(kid: string | undefined): Keys;
 }
@@ -43,7 +46,13 @@ async function unwrap(row: typeof keyring.$inferSelect, wrappingKey: Uint8Array)
     );
   });
   const [signing, encryption] = [derive(seed, "signing"), derive(seed, "encryption")];
-  return { version: row.version, signing, encryption, digest: derive(seed, "digest") };
+  return {
+    version: row.version,
+    signing,
+    encryption,
+    digest: derive(seed, "digest"),
+    reporting: derive(seed, "reports"),
+  };
 }
 
 async function readKeyring(env: Env, rootKey: string): Promise<Keyring> {
@@ -65,7 +74,7 @@ async function readKeyring(env: Env, rootKey: string): Promise<Keyring> {
     if (!keys) throw new Error("No key has that version.");
     return keys;
   };
-  return { current, named };
+  return { current, versions, named };
 }
 
 /** Read once for each isolate. */

@@ -6,6 +6,7 @@ import { brakeHandlers } from "./brakes.ts";
 import { callHandlers } from "./calls.ts";
 import { decisionHandlers } from "./decisions.ts";
 import { definitionHandlers } from "./definition.ts";
+import { evidenceHandlers } from "./evidence.ts";
 import { gatewayHandlers } from "./gateway.ts";
 import { mandateHandlers } from "./mandates.ts";
 import { messagingHandlers } from "./messaging.ts";
@@ -23,6 +24,7 @@ export const handlers: Handlers<typeof operations> = {
   ...sessionHandlers,
   ...setupHandlers,
   ...auditHandlers,
+  ...evidenceHandlers,
   ...decisionHandlers,
   ...profileHandlers,
   ...mandateHandlers,

@@ -5,6 +5,7 @@ import type { workOperations } from "../../core/contract/operations/work.ts";
 import { mayCall } from "../../core/contract/principal.ts";
 import type { Handlers } from "../context.ts";
 import { requireOwnWorkspace } from "../definitions/own-workspace.ts";
+import { withEvidence } from "../evidence/context-section.ts";
 import { waitForClaimableWork } from "../freeze/waits.ts";
 import { listAvailableWork } from "../runs/available-work.ts";
 import { askOwner, callerOf, runOf } from "../runs/locate.ts";
@@ -27,7 +28,7 @@ export const workHandlers: Handlers<typeof workOperations> = {
 
   work_get_context: (context, { work_item_id }) =>
     askOwner(context, "item", work_item_id, async (run, item) =>
-      unwrap(await run.context(callerOf(context, "work_get_context"), item)),
+      withEvidence(context, unwrap(await run.context(callerOf(context, "work_get_context"), item))),
     ),
 
   work_heartbeat: (context, { work_item_id }) =>

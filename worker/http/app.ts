@@ -1,8 +1,10 @@
 import { Hono } from "hono";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { keysPath } from "../../core/evidence/signature.ts";
 import type { Env } from "../../durable-objects/kernel/env.ts";
 import { rootKeyOf } from "../auth/keyring.ts";
 import { toFailure } from "../dispatch.ts";
+import { publicReportKeys } from "../evidence/report-keys.ts";
 import { mandateChangesRoute } from "../mandates/changes-route.ts";
 import { mcpRoute } from "../mcp/route.ts";
 import { listenRoute } from "../messaging/listen-route.ts";
@@ -31,6 +33,7 @@ app.use((http, next) => {
 app.get("/api/openapi.json", (http) =>
   http.body(openApiDocument(), 200, { "content-type": "application/json" }),
 );
+app.get(keysPath, async (http) => http.json(await publicReportKeys(http.env)));
 app.get("/api/feed", feedRoute);
 app.get("/api/listen", listenRoute);
 app.get("/api/mandate/changes", mandateChangesRoute);

@@ -1,7 +1,7 @@
 import { type SQL, and, count, desc, eq, inArray, lt, ne, notLike, or, sql } from "drizzle-orm";
 import { z } from "zod";
 import { unwrap } from "../../core/contract/errors/index.ts";
-import type { ArgsOf } from "../../core/contract/operations/index.ts";
+import type { ArgsOf, OutputOf } from "../../core/contract/operations/index.ts";
 import type { FeedEvent } from "../../core/contract/records/audit.ts";
 import type { LogEntry } from "../../core/contract/records/log-entry.ts";
 import { auditEvents as events } from "../../durable-objects/kernel/d1-tables.ts";
@@ -24,7 +24,7 @@ interface Scope {
   trees: string[];
 }
 
-function isAbout(subjects: string[]): SQL {
+export function isAbout(subjects: string[]): SQL {
   const [only] = subjects;
   if (only !== undefined && subjects.length === 1) return eq(events.subject, only);
   return sql`${events.subject} in (select value from json_each(${JSON.stringify(subjects)}))`;
@@ -82,10 +82,18 @@ function toEntry(event: FeedEvent, ends: Map<string, FeedEvent["payload"]>): Log
 
 export const listLogs: Handler<"log_list"> = async (context, input) => {
   const { env, workspace } = context;
-  const before = readCursor(z.int(), input.cursor);
   const { condition, trees } = await scopeOf(context, input);
   await Promise.all(trees.map((tree) => flushChain(env, workspace, tree)));
+  return readLog(context, condition, input);
+};
 
+/** Reads the audit copy as it is. Whether the caller may see these events has been settled. */
+export async function readLog(
+  { env, workspace }: Context,
+  condition: SQL | undefined,
+  input: Pick<ArgsOf<"log_list">, "all" | "limit" | "cursor">,
+): Promise<OutputOf<"log_list">> {
+  const before = readCursor(z.int(), input.cursor);
   const db = d1(env);
   const own = eq(events.workspace, workspace);
   const matching = and(
@@ -119,4 +127,4 @@ export const listLogs: Handler<"log_list"> = async (context, input) => {
     next_cursor: page.next_cursor,
     total_matching: total?.count ?? 0,
   };
-};
+}

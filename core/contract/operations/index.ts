@@ -6,6 +6,7 @@ import { brakeOperations } from "./brakes.ts";
 import { callOperations } from "./calls.ts";
 import { decisionOperations } from "./decisions.ts";
 import { definitionOperations } from "./definition.ts";
+import { evidenceOperations } from "./evidence.ts";
 import { gatewayOperations } from "./gateway.ts";
 import { mandateOperations } from "./mandates.ts";
 import { messagingOperations } from "./messaging.ts";
@@ -23,6 +24,7 @@ export const operations = {
   ...sessionOperations,
   ...setupOperations,
   ...auditOperations,
+  ...evidenceOperations,
   ...decisionOperations,
   ...profileOperations,
   ...mandateOperations,

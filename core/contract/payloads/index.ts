@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { signedReport } from "../records/evidence.ts";
 import { mcpError } from "../records/mcp-error.ts";
 import { approvalsPayload, approvalsWatchPayload } from "./approvals.ts";
 import { auditLogPayload } from "./audit-log.ts";
@@ -24,6 +25,7 @@ const payloads = [
   auditLogPayload,
   errorPayload,
   mcpError,
+  signedReport,
   runPayload,
 ];
 

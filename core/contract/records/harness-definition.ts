@@ -62,9 +62,9 @@ export type Budget = z.infer<typeof budget>;
 
 export const contextPolicy = z.strictObject({
   include: z
-    .array(z.enum(["run_input", "role", "predecessors", "all_steps"]))
+    .array(z.enum(["run_input", "role", "predecessors", "all_steps", "evidence"]))
     .optional()
-    .describe("Default: run_input, role and predecessors."),
+    .describe("Default: run_input, role and predecessors; for a review or a judge, evidence too."),
   exclude: z.array(label).max(100).optional().describe("Top-level keys to leave out of step outputs."),
   max_tokens: z
     .int()

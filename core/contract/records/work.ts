@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { jsonObject, timestamp } from "./common.ts";
+import { workEvidence } from "./evidence.ts";
 import { harnessRole, userSchema } from "./harness-definition.ts";
 import { nodeType, voteMethod } from "./harness-node.ts";
 
@@ -167,6 +168,8 @@ export const workContext = workItem.extend({
   role: harnessRole.optional(),
   predecessors: z.array(earlierStep).optional(),
   all_steps: z.array(earlierStep).optional(),
+  evidence: z.array(workEvidence).optional().describe("The gateway's own record of earlier steps' calls."),
+  evidence_truncated: z.boolean().optional(),
   context_truncated: z.boolean().describe("Whether the earliest step outputs were dropped to fit."),
   item: z.unknown().optional().describe("This work item's entry of a parallel group's list."),
   deliberation_key: z.string().optional(),

@@ -8,6 +8,7 @@ import { type ItemRow, runInput, type StepRow } from "../run/state.ts";
 import { finishedRounds } from "./deliberation.ts";
 import { viewEarlierSteps, withoutExcluded } from "./earlier-steps.ts";
 import { viewItem } from "./records.ts";
+import { viewEvidence } from "./run-record.ts";
 
 const defaultSections = ["run_input", "role", "predecessors"];
 
@@ -29,6 +30,7 @@ export function viewContext(run: Run, item: ItemRow): WorkContext {
     run_input: include.includes("run_input") ? readOutput(run, runInput) : undefined,
     role: include.includes("role") ? role : undefined,
     ...viewEarlierSteps(run, step, include),
+    ...viewEvidence(run, item),
     deliberation_key: isCouncilNode(node) ? deliberationKeyOf(node) : undefined,
     ...particulars(run, step, item),
   };

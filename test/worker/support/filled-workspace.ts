@@ -91,6 +91,7 @@ export async function filledWorkspace(text: string) {
     call: { type: "command", command: "gh", args: [], cwd: repo },
     "key_revoke.key": key.id,
     "session_end.session_id": key.id,
+    "report_export.subject": run_id,
     "message_get.id": message.id,
     "flow_node_get.node_id": flowNode.node_id,
   };

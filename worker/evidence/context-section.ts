@@ -1,0 +1,54 @@
+import { byteLength } from "../../core/contract/enforce-limit.ts";
+import { limits } from "../../core/contract/limits.ts";
+import type { WorkEvidence } from "../../core/contract/records/evidence.ts";
+import type { LogEntry } from "../../core/contract/records/log-entry.ts";
+import type { WorkContext } from "../../core/contract/records/work.ts";
+import { flushChain } from "../audit/chain-owners.ts";
+import type { Context } from "../context.ts";
+import { isAbout, readLog } from "../mandates/logs.ts";
+import { treeIdOf } from "../mandates/lookup.ts";
+import { readTree, withDescendants } from "./subtrees.ts";
+
+type Call = WorkEvidence["calls"][number];
+
+function toCall(entry: LogEntry, own: string, approvers: Map<string | undefined, string | undefined>): Call {
+  const { code, error } = entry;
+  return {
+    at: entry.timestamp,
+    tool: entry.toolName ?? "",
+    status: code ? "refused" : entry.status,
+    code,
+    error,
+    arguments: entry.arguments,
+    arguments_preview: entry.argumentsPreview,
+    exit_code: entry.exitCode,
+    approved_by: code ? undefined : approvers.get(entry.approvalRequestId),
+    delegate: entry.mandateUid === own ? undefined : entry.mandateId,
+  };
+}
+
+/** Fills a context's `evidence` from the audit log. Past the limit, the earliest calls go first. */
+export async function withEvidence(context: Context, work: WorkContext): Promise<WorkContext> {
+  const [first] = work.evidence ?? [];
+  if (!work.evidence || !first) return work;
+  const [tree] = await Promise.all([
+    readTree(context, first.mandate_id),
+    flushChain(context.env, context.workspace, treeIdOf(first.mandate_id)),
+  ]);
+  const approvers = new Map(tree.requests.map(({ id, decidedBy }) => [id, decidedBy?.name]));
+  let room: number = limits.evidence_bytes;
+  const evidence: WorkEvidence[] = [];
+  for (const item of work.evidence.toReversed()) {
+    const about = isAbout([...withDescendants(tree, [item.mandate_id])]);
+    const log = await readLog(context, about, { all: false, limit: room > 0 ? limits.page_items : 1 });
+    const calls: Call[] = [];
+    for (const entry of log.items.toReversed()) {
+      const call = toCall(entry, item.mandate_id, approvers);
+      room -= byteLength(JSON.stringify(call));
+      if (room >= 0) calls.unshift(call);
+    }
+    evidence.unshift({ ...item, total_calls: log.total_matching, calls });
+  }
+  const dropped = evidence.some(({ calls, total_calls: total }) => calls.length < total);
+  return { ...work, evidence, evidence_truncated: dropped || work.evidence_truncated };
+}

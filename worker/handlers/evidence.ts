@@ -1,0 +1,56 @@
+import { byteLength, enforceLimit } from "../../core/contract/enforce-limit.ts";
+import { parseId } from "../../core/contract/ids.ts";
+import type { evidenceOperations } from "../../core/contract/operations/evidence.ts";
+import { type Report, reportVersion } from "../../core/contract/records/evidence.ts";
+import { isoTime } from "../../core/duration.ts";
+import { writeReport } from "../../core/evidence/report-file.ts";
+import { toTimeline } from "../../core/evidence/timeline.ts";
+import { idPrefixes } from "../../core/harness/run/run.ts";
+import { redactJson } from "../../core/redact.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import type { Context, Handlers } from "../context.ts";
+import { gatherMandate, gatherRun } from "../evidence/gather-report.ts";
+import { AuditRecord } from "../evidence/record.ts";
+import { reportSigner } from "../evidence/report-keys.ts";
+import { resolveMandate } from "../mandates/lookup.ts";
+import { listSecretRefs, readSecrets } from "../secrets/store.ts";
+
+/** Outputs and messages are stored as agents wrote them, and a report is made to be passed on. */
+async function secretValues({ env, workspace }: Context): Promise<string[]> {
+  const refs = (await listSecretRefs(d1(env), workspace)).map(({ ref }) => ref);
+  return Array.from((await readSecrets(env, workspace, refs)).values(), ({ value }) => value);
+}
+
+export const evidenceHandlers: Handlers<typeof evidenceOperations> = {
+  async report_export(context, { subject: name, format, ...place }) {
+    const record = new AuditRecord(context);
+    const subject =
+      parseId(name)?.prefix === idPrefixes.run
+        ? await gatherRun(context, record, name)
+        : await gatherMandate(context, record, await resolveMandate(context, { ...place, mandate_id: name }));
+    const secrets = await secretValues(context);
+    const report: Report = {
+      schemaVersion: reportVersion,
+      subject: { ...subject, ...redactJson({ title: subject.title, outcome: subject.outcome }, secrets) },
+      workspace: context.workspace,
+      issuedAt: isoTime(Date.now()),
+      issuedTo: context.actor,
+      timeline: toTimeline(record.events, record.supplements).map((entry) => ({
+        ...entry,
+        detail: entry.detail && redactJson(entry.detail, secrets),
+      })),
+    };
+    const { keyId, sign } = await reportSigner(context.env);
+    const content = await writeReport(report, format, sign);
+    enforceLimit("report_bytes", byteLength(content), "The report");
+    const file_name = `report-${subject.id}.${format === "json" ? "json" : "md"}`;
+    return {
+      subject: subject.id,
+      format,
+      file_name,
+      entries: report.timeline.length,
+      key_id: keyId,
+      content,
+    };
+  },
+};
