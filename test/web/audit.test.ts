@@ -43,10 +43,11 @@ browserTest("the audit is filtered, paged, followed live and exported whole", as
   await page.getByText(/Verified: \d+ events in 1 chain/).waitFor();
   const uid = await grant("Fix the flaky login test");
   await row(page, "mandate.created").waitFor();
-  await page.getByText("Newer events have not been checked.").waitFor();
   await checkScreen(page, "audit");
   await button(page, "Verify again").click();
   await page.getByText(/in 2 chains/).waitFor();
+  await ui.owner.call("agent_create", { name: "frontend" });
+  await page.getByText("Newer events have not been checked.").waitFor();
 
   await page.getByLabel("Type").fill("flow_node");
   await page.keyboard.press("Enter");

@@ -17,7 +17,8 @@ async function verify(
   chain: string | undefined,
   all: boolean,
   signal: AbortSignal,
-): Promise<{ verdicts: ChainVerdict[]; complete: boolean }> {
+): Promise<{ verdicts: ChainVerdict[]; complete: boolean; startedAt: number }> {
+  const startedAt = Date.now();
   const verdicts: ChainVerdict[] = [];
   let cursor: string | undefined;
   do {
@@ -25,7 +26,7 @@ async function verify(
     verdicts.push(...page.items);
     cursor = page.next_cursor ?? undefined;
   } while (cursor && all);
-  return { verdicts, complete: !cursor };
+  return { verdicts, complete: !cursor, startedAt };
 }
 
 /** Verifying reads every event, so it runs when the screen opens and when asked, not after each new event. */
@@ -56,7 +57,7 @@ export function Verification({ chain }: { chain: string | undefined }): ReactNod
         {intact ? <ShieldCheck aria-hidden /> : <ShieldAlert aria-hidden />}
         <p role="status" className="grow">
           {data ? verdict : t.running} {!complete && t.partial}{" "}
-          {data && lastEventAt > dataUpdatedAt && t.newer}
+          {data && lastEventAt > data.startedAt && t.newer}
         </p>
         {data && (
           <span className="wide-only">
