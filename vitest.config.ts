@@ -25,6 +25,7 @@ export default defineConfig({
               bindings: {
                 SWITCHBOARD_ROOT_KEY: "a root key that only the tests use, 0123456789",
                 SWITCHBOARD_ALLOW_LOOPBACK: "true",
+                SWITCHBOARD_LOG_REQUESTS: "false",
                 TEST_MIGRATIONS: await readD1Migrations("migrations/d1"),
               },
             },

@@ -1,9 +1,10 @@
 import { parseArgs } from "node:util";
 import { buildCli } from "./build-cli.ts";
+import { buildLibrary } from "./build-library.ts";
 import { buildWeb } from "./build-web.ts";
 import { buildWorker } from "./build-worker.ts";
 
-const parts = { cli: buildCli, worker: buildWorker, web: buildWeb };
+const parts = { cli: buildCli, worker: buildWorker, web: buildWeb, library: buildLibrary };
 
 // `npm run build -- cli` builds one part; without a name, all of them.
 const { positionals } = parseArgs({ allowPositionals: true });

@@ -17,6 +17,7 @@ import type { Context } from "./context.ts";
 import { requireOwnWorkspace } from "./definitions/own-workspace.ts";
 import { handlers } from "./handlers/index.ts";
 import { confineHolder } from "./mandates/claimant.ts";
+import { traceOf } from "./http/request-log.ts";
 
 const idempotencyKey = z.object({ idempotency_key: z.string().min(1).max(255) });
 
@@ -79,8 +80,9 @@ export async function dispatch(
 }
 
 /** An unexpected error is logged and never shown, as its text could hold anything. */
-export function toFailure(error: unknown): Failure {
+export function toFailure(error: unknown, request: Request): Failure {
   if (error instanceof SwitchboardError) return error.toFailure();
-  logError("request", error);
-  return new SwitchboardError("internal_error").toFailure();
+  const { id } = traceOf(request);
+  logError("request", error, id);
+  return new SwitchboardError("internal_error", undefined, { details: { request_id: id } }).toFailure();
 }

@@ -32,6 +32,8 @@ export interface Env {
   SWITCHBOARD_ROOT_KEY?: string;
   /** `true` under `switchboard start`, where upstreams may be on loopback. */
   SWITCHBOARD_ALLOW_LOOPBACK?: string;
+  /** `true` to log a line for every request, and not only for unexpected errors. */
+  SWITCHBOARD_LOG_REQUESTS?: string;
   ANTHROPIC_API_KEY?: string;
   ANTHROPIC_BASE_URL?: string;
 }

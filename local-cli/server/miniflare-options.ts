@@ -11,7 +11,7 @@ interface LocalRun {
   socket?: { host: string; port: number };
 }
 
-const passedThrough = ["ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"];
+const passedThrough = ["ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "SWITCHBOARD_LOG_REQUESTS"];
 
 export function miniflareOptions({ stateDir, rootKey, socket }: LocalRun): MiniflareOptions {
   const { assets, ...config } = readWorkerConfig();
@@ -24,6 +24,7 @@ export function miniflareOptions({ stateDir, rootKey, socket }: LocalRun): Minif
     modules: modules(),
     bindings: {
       ...config.vars,
+      SWITCHBOARD_LOG_REQUESTS: "false",
       ...Object.fromEntries(inherited),
       SWITCHBOARD_ROOT_KEY: rootKey,
       SWITCHBOARD_ALLOW_LOOPBACK: "true",

@@ -138,7 +138,8 @@ CREATE TABLE `credentials` (
 CREATE INDEX `credentials_name` ON `credentials` (`workspace`,`kind`,`name`);--> statement-breakpoint
 CREATE TABLE `keyring` (
 	`version` integer PRIMARY KEY NOT NULL,
-	`wrapped` text NOT NULL
+	`wrapped` text NOT NULL,
+	`wrapped_next` text
 );
 --> statement-breakpoint
 CREATE TABLE `contracts` (

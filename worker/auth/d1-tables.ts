@@ -5,6 +5,8 @@ import type { Grants } from "../../core/contract/principal.ts";
 export const keyring = sqliteTable("keyring", {
   version: integer().primaryKey(),
   wrapped: text().notNull(),
+  /** The same seed under the next root key, while that is being rotated in. */
+  wrappedNext: text(),
 });
 
 /** Keys, sessions and agents. Their tokens are signed, never stored. */

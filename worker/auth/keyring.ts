@@ -1,9 +1,10 @@
 import { hkdf } from "@noble/hashes/hkdf.js";
 import { sha256 } from "@noble/hashes/sha2.js";
 import { utf8ToBytes } from "@noble/hashes/utils.js";
+import { and, eq } from "drizzle-orm";
 import { CompactEncrypt, compactDecrypt } from "jose";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
-import { d1 } from "../../durable-objects/kernel/d1.ts";
+import { type D1, d1 } from "../../durable-objects/kernel/d1.ts";
 import type { Env } from "../../durable-objects/kernel/env.ts";
 import { keyring } from "./d1-tables.ts";
 
@@ -24,6 +25,8 @@ export interface Keyring {
   named(kid: string | undefined): Keys;
 }
 
+type Row = typeof keyring.$inferSelect;
+
 const shortestRootKey = 32;
 
 let loaded: { rootKey: string; keyring: Keyring } | undefined;
@@ -38,33 +41,54 @@ function derive(seed: Uint8Array, purpose: string): Uint8Array {
   return hkdf(sha256, seed, undefined, utf8ToBytes(`switchboard ${purpose}`), 32);
 }
 
-async function unwrap(row: typeof keyring.$inferSelect, wrappingKey: Uint8Array): Promise<Keys> {
-  const { plaintext: seed } = await compactDecrypt(row.wrapped, wrappingKey).catch(() => {
+function keysFrom(version: number, seed: Uint8Array): Keys {
+  const [signing, encryption] = [derive(seed, "signing"), derive(seed, "encryption")];
+  return { version, signing, encryption, digest: derive(seed, "digest"), reporting: derive(seed, "reports") };
+}
+
+function wrap(seed: Uint8Array, rootKey: string): Promise<string> {
+  const header = { alg: "dir", enc: "A256GCM" };
+  return new CompactEncrypt(seed)
+    .setProtectedHeader(header)
+    .encrypt(derive(utf8ToBytes(rootKey), "wrapping"));
+}
+
+async function unwrap(wrapped: string, rootKey: string): Promise<Uint8Array> {
+  return (await compactDecrypt(wrapped, derive(utf8ToBytes(rootKey), "wrapping"))).plaintext;
+}
+
+export async function rewrap(wrapped: string, rootKey: string, nextRootKey: string): Promise<string> {
+  return wrap(await unwrap(wrapped, rootKey), nextRootKey);
+}
+
+/** The first Worker that has the next root key ends the rotation, and the old key opens nothing more. */
+async function openSeed(
+  db: D1,
+  { version, wrapped, wrappedNext }: Row,
+  rootKey: string,
+): Promise<Uint8Array> {
+  const seed = await unwrap(wrapped, rootKey).catch(() => undefined);
+  if (seed) return seed;
+  const rotated = wrappedNext && (await unwrap(wrappedNext, rootKey).catch(() => undefined));
+  if (!rotated)
     throw new SwitchboardError(
       "not_configured",
       "SWITCHBOARD_ROOT_KEY is not the key that this data was made with.",
     );
-  });
-  const [signing, encryption] = [derive(seed, "signing"), derive(seed, "encryption")];
-  return {
-    version: row.version,
-    signing,
-    encryption,
-    digest: derive(seed, "digest"),
-    reporting: derive(seed, "reports"),
-  };
+  const unchanged = and(eq(keyring.version, version), eq(keyring.wrappedNext, wrappedNext));
+  await db.update(keyring).set({ wrapped: wrappedNext, wrappedNext: null }).where(unchanged);
+  return rotated;
 }
 
 async function readKeyring(env: Env, rootKey: string): Promise<Keyring> {
   const db = d1(env);
-  const wrappingKey = derive(utf8ToBytes(rootKey), "wrapping");
   const rows = await db.select().from(keyring).orderBy(keyring.version);
-  const versions = await Promise.all(rows.map((row) => unwrap(row, wrappingKey)));
+  const versions = await Promise.all(
+    rows.map(async (row) => keysFrom(row.version, await openSeed(db, row, rootKey))),
+  );
   const current = versions.at(-1);
   if (!current) {
-    const wrapped = await new CompactEncrypt(crypto.getRandomValues(new Uint8Array(32)))
-      .setProtectedHeader({ alg: "dir", enc: "A256GCM" })
-      .encrypt(wrappingKey);
+    const wrapped = await wrap(crypto.getRandomValues(new Uint8Array(32)), rootKey);
     // Of several first requests one insert wins, and all of them read that row.
     await db.insert(keyring).values({ version: 1, wrapped }).onConflictDoNothing();
     return readKeyring(env, rootKey);

@@ -5,6 +5,7 @@ import type { Handlers } from "../context.ts";
 import { bootstrapWorkspace } from "../workspace/bootstrap.ts";
 import { createKey, listKeys, revokeKey } from "../workspace/keys.ts";
 import { changeSettings, readSettings } from "../workspace/settings.ts";
+import { prepareRootKey } from "../auth/rotate-root-key.ts";
 
 export const workspaceHandlers: Handlers<typeof workspaceOperations> = {
   health: async () => ({ ok: true, service: "switchboard", version }),
@@ -18,6 +19,7 @@ export const workspaceHandlers: Handlers<typeof workspaceOperations> = {
     ...(principal.kind === "agent" && { roles: principal.roles }),
   }),
   workspace_bootstrap: bootstrapWorkspace,
+  root_key_prepare: prepareRootKey,
   key_create: createKey,
   key_list: listKeys,
   key_revoke: revokeKey,

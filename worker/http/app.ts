@@ -17,8 +17,11 @@ import { feedRoute } from "./feed-route.ts";
 import { openApiDocument } from "./openapi.ts";
 import { addOperationRoutes } from "./rest.ts";
 import { addOAuthRoutes } from "../oauth/routes.ts";
+import { logRequest } from "./request-log.ts";
 
 export const app = new Hono<{ Bindings: Env }>();
+
+app.use(logRequest);
 
 app.use(async (http, next) => {
   await next();
@@ -46,4 +49,4 @@ addOperationRoutes(app);
 app.notFound(
   async (http) => (await serveUi(http)) ?? failureResponse(new SwitchboardError("not_found").toFailure()),
 );
-app.onError((error) => failureResponse(toFailure(error)));
+app.onError((error, http) => failureResponse(toFailure(error, http.req.raw)));

@@ -3,6 +3,7 @@ import type { Env } from "../../durable-objects/kernel/env.ts";
 import { anonymous, authenticate } from "../auth/authenticate.ts";
 import { enforceRateLimit } from "../auth/rate-limit.ts";
 import type { Context } from "../context.ts";
+import { traceOf } from "./request-log.ts";
 
 export type Http = HonoContext<{ Bindings: Env }>;
 
@@ -12,6 +13,7 @@ export async function openContext(http: Http, { isPublic = false } = {}): Promis
   const request = http.req.raw;
   const principal = isPublic ? anonymous : await authenticate(env, request);
   const { kind, id, name, workspace } = principal;
+  if (!isPublic) traceOf(request).principal = principal;
   const via = request.headers.get("switchboard-via")?.slice(0, 64);
   const context: Context = {
     env,

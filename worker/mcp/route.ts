@@ -62,7 +62,7 @@ export async function mcpRoute(http: Http): Promise<Response> {
     if (message.method === "initialize") response.headers.set(sessionHeader, crypto.randomUUID());
     return response;
   } catch (error) {
-    return refusal(toFailure(error), request);
+    return refusal(toFailure(error, request), request);
   }
 }
 

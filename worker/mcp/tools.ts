@@ -40,7 +40,7 @@ export async function listTools(connection: Connection): Promise<Tool[]> {
   try {
     return [...(await toolSurface(context, context.principal.id)).tools.map(asMcpTool), ...own];
   } catch (error) {
-    const { code, message } = toFailure(error);
+    const { code, message } = toFailure(error, context.request);
     // A lapsed mandate keeps Switchboard's own tools, to learn why and to ask for more time.
     if (code === "mandate_expired" || code === "mandate_closed") return own;
     throw new ProtocolError(INTERNAL_ERROR, message, { code });
@@ -61,7 +61,7 @@ export async function callTool(
     return { result: await callOwn(context, operation, args) };
   } catch (error) {
     const toolName = operation === "mandate_call" && typeof args.name === "string" ? args.name : name;
-    const body = failureBody(toFailure(error), { toolName });
+    const body = failureBody(toFailure(error, context.request), { toolName });
     return { result: { ...jsonResult({ ...body, ...(await hintsFor(context)) }), isError: true } };
   }
 }
@@ -91,7 +91,11 @@ async function callUpstream(
   } catch (error) {
     const hasOutputSchema = call?.tool?.outputSchema !== undefined;
     return {
-      result: failureResult(toFailure(error), { mandateId: call?.mandateId, toolName, hasOutputSchema }),
+      result: failureResult(toFailure(error, context.request), {
+        mandateId: call?.mandateId,
+        toolName,
+        hasOutputSchema,
+      }),
     };
   }
 }

@@ -50,6 +50,20 @@ export const workspaceOperations = {
     readOnly: false,
     route: "POST /api/workspace",
   }),
+  root_key_prepare: operation({
+    summary:
+      "Lets a second root key open the data. The rotation ends when the Worker is started with that key: " +
+      "from then on the old one opens nothing.",
+    input: z.strictObject({
+      new_root_key: z
+        .string()
+        .regex(/^(?!swb_)[!-~]{32,200}$/, "Expected 32 to 200 ASCII characters, with no space"),
+    }),
+    output: z.object({ prepared: z.boolean() }),
+    access: { root: true },
+    readOnly: false,
+    route: "POST /api/root-key",
+  }),
   key_create: operation({
     summary: "Makes a key no wider than the caller. Its token is shown only here.",
     input: z.strictObject({

@@ -75,6 +75,7 @@ export async function filledWorkspace(text: string) {
     tool: "db_read",
     tools: [],
     attempt_id: "attempt",
+    new_root_key: "k".repeat(32),
     verdict: "approve",
     state: "completed",
     kind: "renewal",

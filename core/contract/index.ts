@@ -1,0 +1,6 @@
+// What the package exports as `switchboard/contract`.
+export { type ErrorCode, type Failure, SwitchboardError, errorTable, hasCode } from "./errors/index.ts";
+export { limits } from "./limits.ts";
+export { type InputOf, type OperationName, type OutputOf, operations } from "./operations/index.ts";
+export * from "./payloads/index.ts";
+export { harnessDefinition } from "./records/harness-definition.ts";

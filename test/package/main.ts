@@ -1,0 +1,122 @@
+// Installs the package outside the checkout, from a tarball and from git, and uses each as a newcomer would.
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { cleanEnv, projectRoot, temporaryFolder } from "../support/cli.ts";
+
+const folder = temporaryFolder();
+
+/** The machine's own Node and npm settings, without what this npm script adds. */
+const hostPath = process.env
+  .PATH!.split(delimiter)
+  .filter((entry) => !entry.includes("node_modules"))
+  .join(delimiter);
+const inherited = Object.entries(process.env).filter(([name]) => !/^(npm_|INIT_CWD$|NODE$)/.test(name));
+const hostEnv = { ...Object.fromEntries(inherited), PATH: hostPath };
+
+function run(cwd: string, command: string, ...args: string[]) {
+  return execFileSync(command, args, {
+    cwd,
+    env: hostEnv,
+    encoding: "utf8",
+    stdio: ["ignore", "pipe", "pipe"],
+  }).trim();
+}
+
+/** A repo of the files that git would commit, and so of no build output. */
+function sourceRepo() {
+  const repo = join(folder, "source");
+  const files = run(projectRoot, "git", "ls-files", "--cached", "--others", "--exclude-standard", "-z").split(
+    "\0",
+  );
+  for (const file of files.filter((name) => name && existsSync(join(projectRoot, name))))
+    cpSync(join(projectRoot, file), join(repo, file));
+  assert(!existsSync(join(repo, "dist")), "Build output is committed.");
+  run(repo, "git", "init", "--quiet");
+  run(repo, "git", "add", "--all");
+  run(
+    repo,
+    "git",
+    "-c",
+    "user.name=test",
+    "-c",
+    "user.email=test@example.com",
+    "commit",
+    "--quiet",
+    "--message",
+    "Source",
+  );
+  return repo;
+}
+
+/** Runs a command that serves, until it has printed a sign-in link; then checks the web UI behind that link. */
+async function checkServes(prefix: string, args: string[]) {
+  const home = temporaryFolder();
+  const child = spawn(join(prefix, "bin", "switchboard"), args, {
+    cwd: home,
+    env: { ...cleanEnv(home), PATH: hostPath },
+  });
+  try {
+    let printed = "";
+    const link = await new Promise<URL>((resolve, reject) => {
+      const read = (text: string) => {
+        const found = /(http\S+code=\w+)\s/.exec((printed += text))?.[1];
+        if (found) resolve(new URL(found));
+      };
+      for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", read);
+      child.on("close", () => reject(new Error(`switchboard ${args.join(" ")} ended:\n${printed}`)));
+    });
+    const signedIn = await fetch(`${link.origin}/sign-in`, {
+      method: "POST",
+      body: link.searchParams,
+      redirect: "manual",
+    });
+    const cookie = signedIn.headers.get("set-cookie")!.split(";")[0]!;
+    const page = await (await fetch(link.origin, { headers: { cookie, accept: "text/html" } })).text();
+    const script = await fetch(link.origin + /src="(\/assets\/[^"]+\.js)"/.exec(page)![1]!);
+    assert.match(script.headers.get("content-type")!, /javascript/);
+  } finally {
+    if (child.kill()) await once(child, "close");
+    rmSync(home, { recursive: true, force: true });
+  }
+}
+
+/** A harness author's program must both compile against the exports and run. */
+function checkExports(prefix: string) {
+  const project = join(prefix, "consumer");
+  mkdirSync(join(project, "node_modules"), { recursive: true });
+  symlinkSync(join(prefix, "lib/node_modules/switchboard"), join(project, "node_modules/switchboard"));
+  const program = `
+    import { createClient } from "switchboard/client";
+    import { limits, operations } from "switchboard/contract";
+    export const list = () => createClient({ url: "" }).call("mandate_list", { status: "active" });
+    // @ts-expect-error The input is typed.
+    export const wrong = () => createClient({ url: "" }).call("mandate_list", { status: 1 });
+    console.log(operations.mandate_list.input.parse({}).limit <= limits.page_items);`;
+  for (const name of ["main.mts", "main.mjs"]) writeFileSync(join(project, name), program);
+  const tsc = join(projectRoot, "node_modules/typescript/bin/tsc");
+  run(project, process.execPath, tsc, "--noEmit", "--strict", "--module", "nodenext", "main.mts");
+  assert.equal(run(project, "node", "main.mjs"), "true");
+}
+
+const ways = {
+  "npm pack": () => [join(folder, run(projectRoot, "npm", "pack", "--silent", "--pack-destination", folder))],
+  git: () => ["--install-links", `git+${pathToFileURL(sourceRepo()).href}`],
+};
+
+try {
+  for (const [name, source] of Object.entries(ways)) {
+    const prefix = join(folder, name.replace(" ", "-"));
+    run(folder, "npm", "install", "--global", "--prefer-offline", "--prefix", prefix, ...source());
+    await checkServes(prefix, ["start", "--port", "0"]);
+    checkExports(prefix);
+    console.log(
+      `Installed from ${name} on Node ${run(folder, "node", "--version")}: start, the web UI and the exports work.`,
+    );
+  }
+} finally {
+  rmSync(folder, { recursive: true, force: true });
+}

@@ -1,0 +1,141 @@
+import { spawn } from "node:child_process";
+import { mkdirSync, readFileSync, readdirSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, expect, test } from "vitest";
+import { offlineWranglerEnv } from "../../scripts/offline-wrangler.ts";
+import { startCloudflareApi } from "../fixtures/cloudflare-api.ts";
+import { listen } from "../fixtures/http-server.ts";
+import { cleanEnv, finished, projectRoot, temporaryFolder } from "../support/cli.ts";
+import { TestServer } from "../support/server.ts";
+
+// The real wrangler talks to a stand-in for Cloudflare's API. The built bundle, under workerd, plays the deployed
+// Worker, with whichever root key was uploaded. The tests run in order, on one account.
+const worker = new TestServer({ env: { SWITCHBOARD_LOG_REQUESTS: "true" } });
+const api = await startCloudflareApi(async (rootKey) => {
+  mkdirSync(worker.configDir, { recursive: true });
+  writeFileSync(join(worker.configDir, "root.key"), rootKey);
+  await worker.restart();
+});
+afterAll(() => Promise.all([worker.stop(), api.close()]));
+
+const home = temporaryFolder();
+const keys = join(home, ".switchboard", "deployments");
+const keyFile = () => join(keys, `${api.state.databases[0]!.uuid}.key`);
+const config = () => readFileSync(join(projectRoot, "wrangler.toml"), "utf8");
+
+function deploy(...flags: string[]) {
+  const account = {
+    CLOUDFLARE_API_BASE_URL: api.url,
+    CLOUDFLARE_API_TOKEN: "stand-in",
+    CLOUDFLARE_ACCOUNT_ID: "a".repeat(32),
+  };
+  const env = { ...cleanEnv(home), ...offlineWranglerEnv, ...account };
+  return finished(
+    spawn(process.execPath, ["scripts/deploy.ts", "--url", worker.url, ...flags], { cwd: projectRoot, env }),
+  );
+}
+
+function follow(output: string) {
+  const body = new URL(/http\S+code=\w+/.exec(output)![0]).searchParams;
+  return fetch(`${worker.url}/sign-in`, { method: "POST", body, redirect: "manual" });
+}
+
+test(
+  "a first deploy provisions, migrates, sets a root key and prints a link that works once",
+  { timeout: 300_000 },
+  async () => {
+    const probe = await listen(() => {});
+    worker.url = new URL(probe.url).origin;
+    await probe.close();
+    const before = config();
+    expect((await deploy("--dry-run")).stdout).toContain("Nothing was changed");
+    expect(api.state.databases).toEqual([]);
+
+    const { code, stdout, stderr } = await deploy();
+    expect({ code, unknown: api.state.unknown, stderr }).toMatchObject({ code: 0, unknown: [] });
+    expect(api.state.sqlite.prepare("select count(*) as n from credentials").get()).toEqual({ n: 0 });
+    expect(api.state.bindings!.map(({ name }) => name)).toEqual(
+      expect.arrayContaining(["DB", "OAUTH_KV", "ASSETS"]),
+    );
+    expect([readFileSync(keyFile(), "utf8").trim()]).toEqual(api.state.rootKeys);
+    expect(statSync(keyFile()).mode & 0o777).toBe(0o600);
+    expect(stdout + stderr).not.toContain(api.state.rootKeys[0]);
+    expect([(await follow(stdout)).status, (await follow(stdout)).status]).toEqual([303, 410]);
+    expect(config()).toBe(before);
+  },
+);
+
+test("a rotation keeps secrets and tokens, and the old key opens nothing", { timeout: 300_000 }, async () => {
+  const [owner, repo] = [worker.client(), "example.com/shop"];
+  await owner.call("secret_set", { ref: "db/token", value: "kept-through-rotation" });
+  await owner.call("profile_put", {
+    repo,
+    name: "db",
+    definition: { run: { env: { TOKEN: { secretRef: "db/token" } } } },
+  });
+
+  const { code, stdout } = await deploy("--rotate-root-key");
+  const [old, next] = api.state.rootKeys;
+  expect([code, api.state.rootKeys.length, api.state.databases.length, api.state.namespaces.length]).toEqual([
+    0, 2, 1, 1,
+  ]);
+  expect([readdirSync(keys).length, readFileSync(keyFile(), "utf8").trim()]).toEqual([1, next]);
+  expect((await follow(stdout)).status).toBe(303);
+  expect((await owner.call("secret_release", { repo, profile: "db", purpose: "run" })).env).toEqual({
+    TOKEN: "kept-through-rotation",
+  });
+  await expect(worker.client(old).call("sign_in_link_create", {})).rejects.toMatchObject({
+    code: "invalid_token",
+  });
+
+  writeFileSync(join(worker.configDir, "root.key"), old!);
+  await expect(worker.restart()).rejects.toThrow("not the key that this data was made with");
+  writeFileSync(join(worker.configDir, "root.key"), next!);
+  await worker.start();
+});
+
+test(
+  "no root key is replaced when the Worker's secrets cannot be read, or when data is sealed under a lost key",
+  { timeout: 300_000 },
+  async () => {
+    renameSync(keyFile(), join(home, "aside.key"));
+    api.state.secretsFail = true;
+    expect(await deploy()).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("wrangler secret list"),
+    });
+    Object.assign(api.state, { secretsFail: false, bindings: undefined });
+    api.state.sqlite.exec("insert into keyring (version, wrapped) values (1, 'sealed')");
+    expect(await deploy()).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("only its root key opens"),
+    });
+    expect([api.state.rootKeys.length, readdirSync(keys)]).toEqual([2, []]);
+  },
+);
+
+test("the local server's root key rotates too", async () => {
+  const file = join(worker.configDir, "root.key");
+  const [old, token] = [readFileSync(file, "utf8"), worker.token];
+  await worker.json(["rotate-root-key"]);
+  await worker.restart();
+  expect([readFileSync(file, "utf8") === old, worker.token]).toEqual([false, token]);
+  expect((await worker.json(["open", "--print"])).oneTime).toBe(true);
+});
+
+test("each request is logged as JSON under its id, with no code, token or secret", async () => {
+  const response = await fetch(`${worker.url}/api/keys`, {
+    headers: { authorization: `Bearer ${worker.token}` },
+  });
+  const id = response.headers.get("x-request-id")!;
+  await expect.poll(() => worker.log, { timeout: 30_000 }).toContain(id);
+  const lines = worker.log.split("\n").filter((line) => line.startsWith("{"));
+  expect(JSON.parse(lines.find((line) => line.includes(id))!)).toMatchObject({
+    route: "/api/keys",
+    status: 200,
+    workspace: "default",
+  });
+  expect(lines.join()).toContain('"route":"/sign-in"');
+  for (const hidden of ["code=", "swb_", "kept-through-rotation", ...api.state.rootKeys])
+    expect(lines.join()).not.toContain(hidden);
+});
