@@ -1,8 +1,8 @@
 import type { en } from "./en.ts";
 
 export const es: typeof en = {
-  title: "Arneses",
-  harness: "Arnés",
+  title: "Harnesses",
+  harness: "Harness",
   authority: {
     profiles: "Perfiles",
     allow: "Permitir",
@@ -12,9 +12,9 @@ export const es: typeof en = {
     distinctFrom: "No el agente que hizo",
   },
   flowNodes: "Nodos de flujo",
-  none: "Aún no hay arneses",
+  none: "Aún no hay harnesses",
   noneHelp:
-    "Un arnés es un flujo de trabajo cuyos pasos reclaman los agentes. Escríbelo en un archivo, o pídeselo a un agente, y publícalo:",
+    "Un harness es un flujo de trabajo cuyos pasos reclaman los agentes. Escríbelo en un archivo, o pídeselo a un agente, y publícalo:",
   version: "Versión",
   draft: "Borrador",
   archived: "Archivado",

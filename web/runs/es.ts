@@ -3,10 +3,10 @@ import type { en } from "./en.ts";
 export const es: typeof en = {
   title: "Ejecuciones",
   run: "Ejecución",
-  harness: "Arnés",
+  harness: "Harness",
   status: "Estado",
   all: "Todas",
-  allHarnesses: "Todos los arneses",
+  allHarnesses: "Todos los harnesses",
   states: {
     running: "En curso",
     waiting_for_user: "Espera a alguien",
@@ -29,7 +29,7 @@ export const es: typeof en = {
   },
   none: "No hay ejecuciones que mostrar",
   noneHelp:
-    "Una ejecución recorre los pasos de un arnés, que los agentes reclaman. Inicia una aquí o desde un terminal:",
+    "Una ejecución recorre los pasos de un harness, que los agentes reclaman. Inicia una aquí o desde un terminal:",
   started: "Inicio",
   startedBy: "Iniciada por",
   took: "Duración",
@@ -104,10 +104,10 @@ export const es: typeof en = {
     submit: "Iniciar",
     mandateHint: "Cada paso reclamado recibe la parte de su rol. Debe durar más que la ejecución.",
     noMandate:
-      "Este arnés da herramientas a sus roles, así que necesita un mandato activo. Concede uno primero.",
+      "Este harness da herramientas a sus roles, así que necesita un mandato activo. Concede uno primero.",
     channel: "Canal",
     channelHint: "La ejecución tendrá allí una conversación, con sus pasos y los mensajes de sus agentes.",
-    noHarness: "Una ejecución necesita un arnés publicado y no hay ninguno. Publica uno primero:",
+    noHarness: "Una ejecución necesita un harness publicado y no hay ninguno. Publica uno primero:",
     runTitle: "Título (opcional)",
     json: "Entrada, como JSON",
     schema: "Esquema de entrada",
