@@ -97,7 +97,9 @@ describe.concurrent("granting", () => {
     expect(elsewhere.received).toEqual([]);
 
     await here.follow(readiness.nextActions);
-    expect((await here.json("tools --mandate work-on-main")).tools).toMatchObject([{ name: "vault_moved" }]);
+    // The first mandate has pinned the old upstream's tools, so it takes a new one to list this one's.
+    await here.json("grant again --profiles vault");
+    expect((await here.json("tools --mandate again")).tools).toMatchObject([{ name: "vault_moved" }]);
     expect(elsewhere.received.at(-1)?.headers.authorization).toBe("Bearer s3cret-value");
     await elsewhere.close();
     await here.json("secrets rm fixture/token");
