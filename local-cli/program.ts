@@ -12,6 +12,7 @@ import { registerSessionCommands } from "./commands/session.ts";
 import { registerSetupCommands } from "./commands/setup.ts";
 import { registerSupervisionCommands } from "./commands/supervision.ts";
 import { registerWorkerCommands } from "./commands/workers.ts";
+import { registerWebhookCommands } from "./commands/webhooks.ts";
 
 const areas = [
   registerServerCommands,
@@ -24,6 +25,7 @@ const areas = [
   registerMessagingCommands,
   registerHarnessCommands,
   registerWorkerCommands,
+  registerWebhookCommands,
   registerAdminCommands,
 ];
 

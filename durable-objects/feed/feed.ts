@@ -2,27 +2,37 @@ import { and, eq, gt, max } from "drizzle-orm";
 import type { FeedMessage } from "../../core/contract/records/audit.ts";
 import { auditEvents } from "../kernel/d1-tables.ts";
 import { d1 } from "../kernel/d1.ts";
+import { objectIn } from "../kernel/env.ts";
 import { toFeedEvent } from "../kernel/feed-event.ts";
 import { logError } from "../kernel/log-error.ts";
 import { SocketObject } from "../kernel/socket-object.ts";
 import { workTag } from "./work-tag.ts";
 
 const pageSize = 100;
+const subscribersKey = "webhooks";
 
 /**
- * Streams a workspace's audit copy to its sockets. It stores no events: each socket's attachment is its
+ * Streams a workspace's audit copy to its sockets, and wakes its webhooks. It stores no events: each socket's attachment is its
  * cursor into D1, so a stream can resume from any point.
  */
 export class Feed extends SocketObject {
   #streaming = false;
   #poked = false;
+  readonly #subscribers =
+    this.ctx.storage.kv.get<Map<string, string[]>>(subscribersKey) ?? new Map<string, string[]>();
 
-  /** Says that the audit copy has grown. */
-  poke(): void {
-    this.#poked = true;
-    if (this.#streaming) return;
-    this.#streaming = true;
-    this.ctx.waitUntil(this.#stream());
+  /** Says that the audit copy has grown by events of these types, and wakes the webhooks that take them. */
+  async poke(types: string[] = []): Promise<void> {
+    this.#startStreaming();
+    const woken = [...this.#subscribers].filter(([, taken]) => types.some((type) => taken.includes(type)));
+    await Promise.all(woken.map(([id]) => objectIn(this.env.WEBHOOK, this.workspace, id).wake()));
+  }
+
+  /** With no types, the webhook is forgotten. */
+  subscribe(webhookId: string, types: string[]): void {
+    if (types.length > 0) this.#subscribers.set(webhookId, types);
+    else this.#subscribers.delete(webhookId);
+    this.ctx.storage.kv.put(subscribersKey, this.#subscribers);
   }
 
   /** Wakes the waits for work. Their sockets have no cursor, so no other event disturbs them. */
@@ -40,7 +50,14 @@ export class Feed extends SocketObject {
     const cursor = Math.min(Number(query.get("cursor") ?? Infinity), latest?.cursor ?? 0);
     socket.serializeAttachment(cursor);
     this.sendTo(socket, { type: "ready", cursor } satisfies FeedMessage);
-    this.poke();
+    this.#startStreaming();
+  }
+
+  #startStreaming(): void {
+    this.#poked = true;
+    if (this.#streaming) return;
+    this.#streaming = true;
+    this.ctx.waitUntil(this.#stream());
   }
 
   async #stream(): Promise<void> {

@@ -30,6 +30,7 @@ import { KernelObject } from "../kernel/kernel-object.ts";
 import type { Call } from "../kernel/transaction.ts";
 import type { MandateTree } from "../mandate-tree/mandate-tree.ts";
 import { postNews } from "./news.ts";
+import { reportRun } from "../trigger/report-run.ts";
 import { makeFlowNodes, passTime } from "./publish.ts";
 import { indexRun } from "./run-index.ts";
 import { StoredRun } from "./stored-run.ts";
@@ -49,7 +50,7 @@ export class HarnessRun extends KernelObject {
     const run = new StoredRun();
     super(state, env, {
       migrations,
-      deliveries: [indexRun, indexDecision, makeFlowNodes, passTime, postNews, callAgents],
+      deliveries: [indexRun, indexDecision, makeFlowNodes, passTime, postNews, callAgents, reportRun],
       timers: [run.timer],
     });
     this.#run = run;

@@ -9,6 +9,7 @@ import { workTag } from "../feed/work-tag.ts";
 import type { Delivery, Tx } from "../kernel/transaction.ts";
 import { spreadNews } from "./news.ts";
 import { offersOf } from "./offers.ts";
+import { reportToTrigger } from "../trigger/report-run.ts";
 import { indexRun } from "./run-index.ts";
 
 /** The outbox holds the request until the step has its answer, so a crash only means asking again. */
@@ -47,6 +48,7 @@ export function publish(tx: Tx, run: Run, unhurried: boolean): void {
     const gate = run.store.gates.get(Number(parseId(event.subject)?.local));
     tx.send(indexDecision, { decision: viewGate(run, gate), version });
   }
+  reportToTrigger(tx, run, version);
 
   spreadNews(tx, run, version);
 

@@ -4,6 +4,8 @@ import type { HarnessRun } from "../harness-run/harness-run.ts";
 import type { Inbox } from "../inbox/inbox.ts";
 import type { Lock } from "../lock/lock.ts";
 import type { MandateTree } from "../mandate-tree/mandate-tree.ts";
+import type { TriggerObject } from "../trigger/trigger-object.ts";
+import type { WebhookObject } from "../webhook/webhook-object.ts";
 
 /** An object's methods over RPC. The platform's own stub type rejects results that hold `unknown`. */
 export type Stub<Class> = {
@@ -25,6 +27,8 @@ export interface Env {
   CHANNEL: Namespace<Channel>;
   INBOX: Namespace<Inbox>;
   HARNESS_RUN: Namespace<HarnessRun>;
+  TRIGGER: Namespace<TriggerObject>;
+  WEBHOOK: Namespace<WebhookObject>;
   FEED: Namespace<Feed>;
   LOCK: Namespace<Lock>;
   /** The OAuth library's clients, grants and token digests. */

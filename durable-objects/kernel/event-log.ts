@@ -112,9 +112,10 @@ export class EventLog {
       .select()
       .from(events)
       .where(and(after, lte(events.seq, through)));
-    const batch = JSON.stringify(rows.orderBy(events.seq).all());
-    await this.#env.DB.prepare(insertBatch).bind(this.#workspace, this.#chain, batch).run();
-    await feedOf(this.#env, this.#workspace).poke();
+    const batch = rows.orderBy(events.seq).all();
+    await this.#env.DB.prepare(insertBatch).bind(this.#workspace, this.#chain, JSON.stringify(batch)).run();
+    // The mark moves only after this, so the webhooks hear of these events even across a crash.
+    await feedOf(this.#env, this.#workspace).poke([...new Set(batch.map((event) => event.type))]);
     this.#setMark("copied", Math.max(through, this.#mark("copied")));
   }
 

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
+import { normaliseRemote } from "../../core/remote-url.ts";
 import { findGitDir, foldersUpFrom, type GitDir, readBranch, readOriginUrl } from "./git-dir.ts";
 
 /** Where a command is working. */
@@ -45,12 +46,6 @@ function identify(git: GitDir): string {
   return origin ? normaliseOrigin(origin, mainPath) : mainPath;
 }
 
-/** `host/path`, the same over SSH and HTTPS, and never with the credentials that a URL may hold. */
 function normaliseOrigin(origin: string, mainPath: string): string {
-  const remote =
-    /^[a-z][a-z0-9+.-]*:\/\/(?:[^/]*@)?([^/]+?)(?::\d*)?\/(.*)$/i.exec(origin) ??
-    /^(?:[^/]*@)?([^/:]{2,}):(?!\/\/)(.*)$/.exec(origin);
-  const [, host, path] = remote ?? [];
-  if (!host || path === undefined) return resolve(mainPath, origin.replace(/^file:\/\/|\/\.git\/?$/g, ""));
-  return `${host.toLowerCase()}/${path.replace(/^\/+|(?:\.git)?\/*$/g, "")}`;
+  return normaliseRemote(origin) ?? resolve(mainPath, origin.replace(/^file:\/\/|\/\.git\/?$/g, ""));
 }

@@ -123,6 +123,17 @@ CREATE TABLE `approval_requests` (
 --> statement-breakpoint
 CREATE INDEX `approval_requests_mandate` ON `approval_requests` (`workspace`,`mandate_uid`,`created_at`,`id`);--> statement-breakpoint
 CREATE INDEX `approval_requests_repo` ON `approval_requests` (`workspace`,`repo`,`created_at`,`id`);--> statement-breakpoint
+CREATE TABLE `webhooks` (
+	`workspace` text NOT NULL,
+	`id` text NOT NULL,
+	`name` text NOT NULL,
+	`settings` text NOT NULL,
+	`sealed` text NOT NULL,
+	`starts_after` integer NOT NULL,
+	PRIMARY KEY(`workspace`, `id`)
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `webhooks_name` ON `webhooks` (`workspace`,`name`);--> statement-breakpoint
 CREATE TABLE `credentials` (
 	`workspace` text NOT NULL,
 	`id` text NOT NULL,
@@ -240,6 +251,15 @@ CREATE TABLE `sign_in_links` (
 	`expires_at` text NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE `triggers` (
+	`id` text PRIMARY KEY NOT NULL,
+	`workspace` text NOT NULL,
+	`name` text NOT NULL,
+	`trigger` text NOT NULL,
+	`sealed_secret` text NOT NULL
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `triggers_name` ON `triggers` (`workspace`,`name`);--> statement-breakpoint
 CREATE TABLE `connection_attempts` (
 	`id` text PRIMARY KEY NOT NULL,
 	`workspace` text NOT NULL,

@@ -18,6 +18,8 @@ const outdatedBy: [operation: RegExp, event: RegExp][] = [
   [/^agent_/, /^(agent|loop_guard|member|settings)\./],
   [/^(profile|secret)_/, /^(profile|secret)\./],
   [/^(settings|setup|review)_/, /^settings\./],
+  [/^trigger_/, /^trigger\./],
+  [/^webhook_/, /^(webhook|channel)\./],
   [/^contract_/, /^contract\./],
   [/^freeze_/, /^workspace\./],
   [/^key_/, /^key\./],

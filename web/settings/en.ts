@@ -6,6 +6,8 @@ export const en = {
     agents: "Agents",
     keys: "Keys",
     profiles: "Profiles",
+    triggers: "Triggers",
+    webhooks: "Webhooks",
     secrets: "Secrets",
     sessions: "Sessions",
   },

@@ -8,6 +8,8 @@ export const es: typeof en = {
     agents: "Agentes",
     keys: "Claves",
     profiles: "Perfiles",
+    triggers: "Disparadores",
+    webhooks: "Webhooks",
     secrets: "Secretos",
     sessions: "Sesiones",
   },

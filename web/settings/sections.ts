@@ -1,6 +1,8 @@
 import type { ComponentType } from "react";
 import type { PersonRole } from "../../core/contract/principal.ts";
 import { SupervisionSettings } from "../setup/supervision-settings.tsx";
+import { Triggers } from "../webhooks/triggers.tsx";
+import { Webhooks } from "../webhooks/webhooks.tsx";
 import { Agents } from "./agents.tsx";
 import type { en } from "./en.ts";
 import { Keys } from "./keys.tsx";
@@ -23,6 +25,8 @@ export const sections: SettingsSection[] = [
   { name: "agents", Content: Agents },
   { name: "keys", Content: Keys, needs: "owner" },
   { name: "profiles", Content: Profiles },
+  { name: "triggers", Content: Triggers },
+  { name: "webhooks", Content: Webhooks },
   { name: "secrets", Content: Secrets },
   { name: "sessions", Content: Sessions },
 ];

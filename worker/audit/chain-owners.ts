@@ -10,6 +10,8 @@ const owners = new Map<string, Owner>([
   ["ch", (env, workspace, chain) => objectIn(env.CHANNEL, workspace, chain)],
   ["in", (env, workspace, chain) => objectIn(env.INBOX, workspace, chain)],
   ["r", (env, workspace, chain) => objectIn(env.HARNESS_RUN, workspace, chain)],
+  ["tr", (env, workspace, chain) => objectIn(env.TRIGGER, workspace, chain)],
+  ["wh", (env, workspace, chain) => objectIn(env.WEBHOOK, workspace, chain)],
 ]);
 
 /** Has the owning object bring its audit copy up to date. Undefined for a chain that lives only in D1. */

@@ -17,6 +17,8 @@ import { runHandlers } from "./run.ts";
 import { schemaHandlers } from "./schema.ts";
 import { sessionHandlers } from "./session.ts";
 import { setupHandlers } from "./setup.ts";
+import { triggerHandlers } from "./triggers.ts";
+import { webhookHandlers } from "./webhooks.ts";
 import { workspaceHandlers } from "./workspace.ts";
 
 export const handlers: Handlers<typeof operations> = {
@@ -36,6 +38,8 @@ export const handlers: Handlers<typeof operations> = {
   ...schemaHandlers,
   ...messagingHandlers,
   ...reviewHandlers,
+  ...webhookHandlers,
+  ...triggerHandlers,
   ...definitionHandlers,
   ...runHandlers,
 };

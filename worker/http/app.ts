@@ -12,6 +12,7 @@ import { workChangesRoute } from "../runs/changes-route.ts";
 import { addSessionRoutes } from "../sessions/routes.ts";
 import { serveUi } from "./serve-ui.ts";
 import { discardBody } from "./discard-body.ts";
+import { receiveRoute } from "../triggers/receive-route.ts";
 import { failureResponse } from "./failure-response.ts";
 import { feedRoute } from "./feed-route.ts";
 import { openApiDocument } from "./openapi.ts";
@@ -38,6 +39,7 @@ app.get("/api/openapi.json", (http) =>
 );
 app.get(keysPath, async (http) => http.json(await publicReportKeys(http.env)));
 app.get("/api/feed", feedRoute);
+app.post("/hooks/:id", receiveRoute);
 app.get("/api/listen", listenRoute);
 app.get("/api/mandate/changes", mandateChangesRoute);
 app.get("/api/work/changes", workChangesRoute);

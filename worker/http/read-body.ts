@@ -25,12 +25,13 @@ export async function readBytes(request: Request, limit: BodyLimit): Promise<Arr
 /** Undefined for an empty body. */
 export async function readJsonBody(request: Request, limit: BodyLimit): Promise<unknown> {
   const bytes = await readBytes(request, limit);
-  if (bytes.byteLength === 0) return undefined;
-  let text: string;
+  return bytes.byteLength === 0 ? undefined : parseJson(decodeBody(bytes), what);
+}
+
+export function decodeBody(bytes: ArrayBuffer | Uint8Array): string {
   try {
-    text = utf8.decode(bytes);
+    return utf8.decode(bytes);
   } catch {
     throw new SwitchboardError("invalid_json", `${what} is not UTF-8.`);
   }
-  return parseJson(text, what);
 }

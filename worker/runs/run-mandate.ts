@@ -9,6 +9,8 @@ import { resolveMandate, treeOf } from "../mandates/lookup.ts";
 import { command } from "../objects/command.ts";
 
 async function requireMayLend(context: Context, name: string): Promise<void> {
+  // Only a trigger acts as the system, and its maker was checked for this.
+  if (context.actor.kind === "system") return;
   if (mayCall(context.principal, operations.mandate_create.access)) return;
   await requireClaimant(context, name).catch((error: unknown) => {
     if (!(error instanceof SwitchboardError)) throw error;

@@ -13,6 +13,7 @@ import { sessionErrors } from "./session.ts";
 import { setupErrors } from "./setup.ts";
 import type { ErrorSpec } from "./spec.ts";
 import { workerErrors } from "./workers.ts";
+import { webhookErrors } from "./webhooks.ts";
 
 /** The one table of errors. A code's meaning and status never change once released. */
 export const errorTable = {
@@ -25,6 +26,7 @@ export const errorTable = {
   ...messagingErrors,
   ...definitionErrors,
   ...runErrors,
+  ...webhookErrors,
   ...cliErrors,
   ...setupErrors,
   ...bridgeErrors,

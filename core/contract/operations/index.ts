@@ -17,6 +17,8 @@ import { runOperations } from "./run.ts";
 import { schemaOperations } from "./schema.ts";
 import { sessionOperations } from "./session.ts";
 import { setupOperations } from "./setup.ts";
+import { triggerOperations } from "./triggers.ts";
+import { webhookOperations } from "./webhooks.ts";
 import { workspaceOperations } from "./workspace.ts";
 
 export const operations = {
@@ -36,6 +38,8 @@ export const operations = {
   ...schemaOperations,
   ...messagingOperations,
   ...reviewOperations,
+  ...webhookOperations,
+  ...triggerOperations,
   ...definitionOperations,
   ...runOperations,
 } satisfies Record<string, Operation>;

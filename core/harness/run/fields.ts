@@ -24,7 +24,7 @@ function readStep(run: Run, [name = "", ...path]: string[]): unknown {
 }
 
 /** Follows own properties only, so `constructor` is a name like any other, and a list has a `length`. */
-function dig(value: unknown, path: string[]): unknown {
+export function dig(value: unknown, path: string[]): unknown {
   return path.reduce<unknown>(
     (at, name) =>
       typeof at === "object" && at ? Object.getOwnPropertyDescriptor(at, name)?.value : undefined,

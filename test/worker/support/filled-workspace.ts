@@ -38,6 +38,10 @@ export async function filledWorkspace(text: string) {
   const { run_id } = await owner.call("harness_start_run", { harness_id, title: text });
   const { work_item_id } = (await owner.call("work_list_available", { run_id })).items[0]!;
 
+  const hook = { name: text, url: "https://never-called.invalid/", events: ["run.cancelled" as const] };
+  const { webhook_id } = await owner.call("webhook_create", hook);
+  const { trigger_id } = await owner.call("trigger_create", { name: text, harness: text, source: "github" });
+
   const ids = {
     mandate_id: mandate.uid,
     parent_id: mandate.uid,
@@ -93,6 +97,14 @@ export async function filledWorkspace(text: string) {
     "key_revoke.key": key.id,
     "session_end.session_id": key.id,
     "report_export.subject": run_id,
+    webhook: webhook_id,
+    trigger: trigger_id,
+    delivery_id: `msg_${webhook_id.slice(3)}_1`,
+    enabled: true,
+    payload: {},
+    "webhook_create.url": "http://refused.example/",
+    "trigger_create.harness": harness_id,
+    "trigger_create.source": "github",
     "message_get.id": message.id,
     "flow_node_get.node_id": flowNode.node_id,
   };

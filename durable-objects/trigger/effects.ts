@@ -1,0 +1,45 @@
+import { unwrap } from "../../core/contract/errors/index.ts";
+import type { Actor } from "../../core/contract/records/common.ts";
+import type { Mandate } from "../../core/contract/records/mandate.ts";
+import { objectIn } from "../kernel/env.ts";
+import type { Delivery } from "../kernel/transaction.ts";
+
+export const launchRun: Delivery<{ triggerId: string; n: number }> = {
+  kind: "launch",
+  async deliver(env, workspace, launches) {
+    await Promise.all(
+      launches.map(({ triggerId, n }) => objectIn(env.TRIGGER, workspace, triggerId).launch(n)),
+    );
+  },
+};
+
+export const cancelRun: Delivery<{ runId: string; actor: Actor; reason: string }> = {
+  kind: "cancel",
+  async deliver(env, workspace, cancellations) {
+    for (const { runId, actor, reason } of cancellations) {
+      const result = await objectIn(env.HARNESS_RUN, workspace, runId).cancel({ actor }, reason);
+      if (!result.ok && result.code !== "run.ended") unwrap(result);
+    }
+  },
+};
+
+export interface Closing {
+  uid: string;
+  actor: Actor;
+  state: Exclude<Mandate["handoffState"], "open">;
+  summary: string;
+}
+
+/** Hands a run's root mandate off or, if somebody has left a child of it open, revokes them together. */
+export const closeMandate: Delivery<Closing> = {
+  kind: "close_mandate",
+  async deliver(env, workspace, closings) {
+    for (const { uid, actor, state, summary } of closings) {
+      const tree = objectIn(env.MANDATE_TREE, workspace, uid);
+      if (unwrap(await tree.describe(actor, uid)).mandate.handoffState !== "open") continue;
+      const by = actor.name;
+      const handed = await tree.handOff({ actor }, uid, { state, summary, by, ignore_readiness: true }, []);
+      if (!handed.ok) unwrap(await tree.revoke({ actor }, uid, { reason: summary, by }));
+    }
+  },
+};

@@ -1,0 +1,46 @@
+import { unwrap } from "../../core/contract/errors/index.ts";
+import { formatId, parseId } from "../../core/contract/ids.ts";
+import type { RunStatus } from "../../core/contract/records/run.ts";
+import type { Run } from "../../core/harness/run/run.ts";
+import { objectIn } from "../kernel/env.ts";
+import type { Delivery, Tx } from "../kernel/transaction.ts";
+
+export const triggerPrefix = "tr";
+
+export interface RunReport {
+  deliveryId: string;
+  runId: string;
+  mandateUid: string | null;
+  status: RunStatus;
+  costUsd: number;
+  version: number;
+}
+
+export const reportRun: Delivery<RunReport> = {
+  kind: "trigger_report",
+  async deliver(env, workspace, reports) {
+    for (const report of reports) {
+      const { object = "", local } = parseId(report.deliveryId) ?? {};
+      const trigger = objectIn(env.TRIGGER, workspace, formatId(triggerPrefix, object));
+      unwrap(await trigger.hear(Number(local), report));
+    }
+  },
+};
+
+const changesStatusOrCost = /^(run\.|work\.(completed|failed|released))/;
+
+/** A trigger starts a run in the name of one delivery, so the run knows where to report. */
+export function reportToTrigger(tx: Tx, { plan, state, events }: Run, version: number): void {
+  const { kind, id: deliveryId } = plan.startedBy;
+  if (kind !== "system" || parseId(deliveryId)?.prefix !== triggerPrefix) return;
+  if (!events.some((event) => changesStatusOrCost.test(event.type))) return;
+  const [runId, mandateUid] = [tx.objectId, plan.mandate?.uid ?? null];
+  tx.send(reportRun, {
+    deliveryId,
+    runId,
+    mandateUid,
+    status: state.status,
+    costUsd: state.usage.cost_usd,
+    version,
+  });
+}

@@ -1,0 +1,44 @@
+import { index, integer, real, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { RunStatus } from "../../core/contract/records/run.ts";
+import type { PlannedRun, TriggerDelivery } from "../../core/contract/records/trigger.ts";
+import type { Brakes } from "../../core/triggers/admit.ts";
+
+/** A row that passed the filter is kept for good: GitHub's signatures never expire, so nor may this memory. */
+export const deliveries = sqliteTable(
+  "deliveries",
+  {
+    n: integer().primaryKey({ autoIncrement: true }),
+    senderId: text().unique(),
+    /** GitHub does not sign its delivery id, so there the body counts too. */
+    bodyDigest: text().unique(),
+    event: text(),
+    status: text().$type<TriggerDelivery["status"]>().notNull(),
+    reason: text(),
+    title: text(),
+    key: text(),
+    copies: integer().notNull().default(1),
+    receivedAt: integer().notNull(),
+    /** Whether it holds its concurrency key: from when it is let through until its run ends. */
+    active: integer({ mode: "boolean" }).notNull().default(false),
+    startedAt: integer(),
+    runId: text(),
+    runStatus: text().$type<RunStatus>(),
+    runVersion: integer().notNull().default(0),
+    mandateUid: text(),
+    costUsd: real().notNull().default(0),
+    costAt: integer(),
+    /** What was left of the day's cost cap when it was let through. */
+    allowanceUsd: real(),
+    brakes: text({ mode: "json" }).$type<Brakes>(),
+    /** Dropped once the run has started or never will. */
+    plan: text({ mode: "json" }).$type<PlannedRun>(),
+  },
+  (table) => [
+    index("deliveries_status").on(table.status),
+    index("deliveries_active").on(table.active, table.key),
+    index("deliveries_started").on(table.startedAt),
+    index("deliveries_cost").on(table.costAt),
+  ],
+);
+
+export type DeliveryRow = typeof deliveries.$inferSelect;

@@ -1,0 +1,87 @@
+import { systemActor } from "../../core/audit/chain.ts";
+import { type Result, SwitchboardError, unwrap } from "../../core/contract/errors/index.ts";
+import type { PlannedRun, TriggerDelivery, TriggerUsage } from "../../core/contract/records/trigger.ts";
+import type { Admission, Brakes } from "../../core/triggers/admit.ts";
+import migrations from "../../migrations/trigger/migrations.js";
+import type { Env } from "../kernel/env.ts";
+import { KernelObject } from "../kernel/kernel-object.ts";
+import type { Call } from "../kernel/transaction.ts";
+import { cancelRun, closeMandate, launchRun } from "./effects.ts";
+import { drop, hear, queued, refuseLaunch } from "./lifecycle.ts";
+import { type Arrival, admissionFor, receive } from "./receive.ts";
+import type { RunReport } from "./report-run.ts";
+import { type Numbered, findDelivery, listDeliveries, usageOf, viewDelivery } from "./views.ts";
+
+const system: Call = { actor: systemActor };
+
+export interface Launch {
+  n: number;
+  plan: PlannedRun;
+  allowanceUsd: number | null;
+}
+
+/** Why a run will never start, and the mandate that was made for it, if one was. */
+export interface LaunchRefusal {
+  reason: string;
+  mandateUid: string | null;
+}
+
+/** What one trigger has received: the memory that makes a copy harmless, its concurrency keys and its caps. */
+export abstract class TriggerObject extends KernelObject {
+  readonly #launching = new Map<number, Promise<void>>();
+
+  constructor(state: DurableObjectState, env: Env) {
+    super(state, env, { migrations, deliveries: [launchRun, cancelRun, closeMandate], timers: [] });
+  }
+
+  /** Grants the mandate and starts the run as the Worker does for anyone. Safe to repeat; throws to be retried. */
+  protected abstract start(launch: Launch): Promise<LaunchRefusal | undefined>;
+
+  receive(arrival: Arrival): Promise<Result<Numbered & { duplicate: boolean }>> {
+    return this.command(system, (tx) => {
+      const { n, duplicate } = receive(tx, arrival);
+      const row = findDelivery(tx, n);
+      if (!row) throw new SwitchboardError("delivery_not_found");
+      return { n, duplicate, delivery: viewDelivery(tx, row) };
+    });
+  }
+
+  /** Starts the run of a delivery that was let through, unless that is done. The run itself reports its start. */
+  async launch(n: number): Promise<TriggerDelivery | undefined> {
+    const launching = this.#launching.get(n) ?? this.#launch(n).finally(() => this.#launching.delete(n));
+    this.#launching.set(n, launching);
+    await launching;
+    return unwrap(await this.log(n + 1, 1))[0]?.delivery;
+  }
+
+  hear(n: number, report: RunReport): Promise<Result<void>> {
+    return this.command(system, (tx) => hear(tx, n, report));
+  }
+
+  /** For a trigger that has been removed. It still hears of its runs, to close their mandates. */
+  dropQueue(): Promise<Result<void>> {
+    return this.command(system, (tx) => {
+      for (const { n } of queued(tx)) drop(tx, n, "skipped", "The trigger was removed.");
+    });
+  }
+
+  wouldAdmit(brakes: Brakes, key: string | null): Promise<Result<Admission>> {
+    return this.query((reader) => admissionFor(reader, brakes, key));
+  }
+
+  usage(): Promise<Result<TriggerUsage>> {
+    return this.query(usageOf);
+  }
+
+  log(before: number | undefined, limit: number): Promise<Result<Numbered[]>> {
+    return this.query((reader) => listDeliveries(reader, before, limit));
+  }
+
+  async #launch(n: number): Promise<void> {
+    const row = unwrap(await this.query((reader) => findDelivery(reader, n)));
+    if (row?.status !== "starting" || !row.plan) return;
+    const refusal = await this.start({ n, plan: row.plan, allowanceUsd: row.allowanceUsd });
+    if (refusal)
+      unwrap(await this.command(system, (tx) => refuseLaunch(tx, n, refusal.reason, refusal.mandateUid)));
+  }
+}

@@ -1,0 +1,105 @@
+import { and, eq } from "drizzle-orm";
+import { z } from "zod";
+import { unwrap } from "../../core/contract/errors/index.ts";
+import { formatId, parseId } from "../../core/contract/ids.ts";
+import type { FeedEvent } from "../../core/contract/records/audit.ts";
+import * as records from "../../core/contract/records/webhook.ts";
+import type { WorkItem } from "../../core/contract/records/work.ts";
+import { isoTime } from "../../core/duration.ts";
+import { idPrefixes } from "../../core/harness/run/run.ts";
+import { decisions } from "../kernel/d1-tables.ts";
+import { d1 } from "../kernel/d1.ts";
+import { type Env, objectIn } from "../kernel/env.ts";
+
+export interface Site {
+  env: Env;
+  workspace: string;
+  linkBase: string;
+}
+
+export interface Announcement {
+  key: string;
+  chain: string;
+  event: records.WebhookEvent;
+}
+
+export function envelope(
+  { workspace, linkBase }: Site,
+  timestamp: string,
+  ...page: string[]
+): Omit<records.WebhookEvent, "type" | "data"> {
+  return { timestamp, workspace, url: [linkBase, ...page.map(encodeURIComponent)].join("/") };
+}
+
+async function readItem({ env, workspace }: Site, id: string): Promise<WorkItem> {
+  const { object = "", local } = parseId(id) ?? {};
+  const run = objectIn(env.HARNESS_RUN, workspace, formatId(idPrefixes.run, object));
+  const [item] = unwrap(await run.workItems(Number(local), 1)).items;
+  if (!item) throw new Error(`The run has no work item ${id}.`);
+  return item;
+}
+
+function aboutWork(site: Site, type: "work.available" | "work.unclaimed", item: WorkItem, at: string) {
+  const event = { type, ...envelope(site, at, "runs", item.run_id), data: records.announcedWork.parse(item) };
+  return { key: `${type} ${item.work_item_id}`, chain: item.run_id, event };
+}
+
+export async function announceUnclaimed(site: Site, id: string): Promise<Announcement | undefined> {
+  const item = await readItem(site, id);
+  if (item.status !== "available") return undefined;
+  return aboutWork(site, "work.unclaimed", item, isoTime(Date.now()));
+}
+
+async function aboutDecision(site: Site, source: FeedEvent): Promise<Announcement | undefined> {
+  const { chain, subject, at, payload } = source;
+  // The reviewer has it. If it comes to need a person, `message.escalated` follows.
+  if (payload?.rule === "review") return undefined;
+  const id = z.string().parse(payload?.decisionId ?? payload?.approvalRequestId ?? payload?.id ?? subject);
+  const row = await d1(site.env)
+    .select({ decision: decisions.decision })
+    .from(decisions)
+    .where(and(eq(decisions.workspace, site.workspace), eq(decisions.id, id)))
+    .get();
+  if (!row) throw new Error(`The decision ${id} has not reached the queue yet.`);
+  const data = records.announcedDecision.parse(row.decision);
+  return {
+    key: id,
+    chain,
+    event: { type: "decision.pending", ...envelope(site, at, "decisions", id), data },
+  };
+}
+
+/** Says what an audit event means to a webhook that takes `type`. If it throws, it is asked again later. */
+export async function announce(
+  site: Site,
+  type: Exclude<records.WebhookEventType, "work.unclaimed">,
+  source: FeedEvent,
+): Promise<Announcement | undefined> {
+  const { chain, seq, subject, at, payload } = source;
+  if (!payload) return undefined;
+  const once = (event: records.WebhookEvent): Announcement => ({ key: `${chain} ${seq}`, chain, event });
+  switch (type) {
+    case "work.available":
+      return aboutWork(site, type, await readItem(site, subject), at);
+    case "decision.pending":
+      return aboutDecision(site, source);
+    case "message.delivered": {
+      const data = records.announcedMessage.parse(payload);
+      return once({ type, ...envelope(site, at, "conversations", data.channel, data.conversation), data });
+    }
+    case "mandate.closed": {
+      const { mandateId: id = subject, state = null, summary = null } = payload;
+      const cause = source.type.slice("mandate.".length);
+      const data = records.announcedMandate.parse({ mandate_id: subject, id, cause, state, summary });
+      return once({ type, ...envelope(site, at, "mandates", subject), data });
+    }
+    default: {
+      const run = unwrap(await objectIn(site.env.HARNESS_RUN, site.workspace, subject).get());
+      // A failed run may have been reopened since, so how it ended is taken from the event.
+      const ending = type === "run.completed" ? { outcome: run.outcome } : { outcome: null };
+      const error = type === "run.failed" ? payload : null;
+      const data = records.announcedRun.parse({ ...run, ...ending, error });
+      return once({ type, ...envelope(site, at, "runs", subject), data });
+    }
+  }
+}

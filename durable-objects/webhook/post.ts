@@ -1,0 +1,62 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { WebhookAttempt, WebhookEvent, WebhookFormat } from "../../core/contract/records/webhook.ts";
+import { isoTime } from "../../core/duration.ts";
+import { checkOutboundUrl } from "../../core/outbound-url.ts";
+import { renderers } from "../../core/webhooks/formats.ts";
+import { retryAfterMs } from "../../core/webhooks/retry.ts";
+import { signedHeaders } from "../../core/webhooks/signatures.ts";
+import type { Env } from "../kernel/env.ts";
+
+const timeoutSeconds = 15;
+
+export interface Endpoint {
+  url: string;
+  secret: string;
+  format: WebhookFormat;
+}
+
+export interface Answer {
+  attempt: WebhookAttempt;
+  retryAfterMs: number;
+}
+
+function describeStatus(status: number): string | null {
+  if (status < 300) return null;
+  return `The endpoint answered ${status}${status < 400 ? ", and redirects are not followed" : ""}.`;
+}
+
+/** Makes one attempt. Neither the reply nor the platform's error is kept, since both may repeat the URL. */
+export async function post(env: Env, endpoint: Endpoint, id: string, event: WebhookEvent): Promise<Answer> {
+  const start = Date.now();
+  const answer = (status: number | null, error: string | null, retryAfter: string | null = null): Answer => ({
+    attempt: { at: isoTime(start), http_status: status, error, duration_ms: Date.now() - start },
+    retryAfterMs: retryAfterMs(retryAfter, Date.now()),
+  });
+  const { headers, body } = renderers[endpoint.format](event);
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(), timeoutSeconds * 1000);
+  try {
+    const url = checkOutboundUrl(endpoint.url, env.SWITCHBOARD_ALLOW_LOOPBACK === "true");
+    const response = await fetch(url.href, {
+      method: "POST",
+      headers: {
+        ...headers,
+        ...signedHeaders(endpoint.secret, id, body, start),
+        "user-agent": "Switchboard",
+      },
+      body,
+      redirect: "manual",
+      signal: deadline.signal,
+    });
+    await response.body?.cancel();
+    return answer(response.status, describeStatus(response.status), response.headers.get("retry-after"));
+  } catch (error) {
+    if (error instanceof SwitchboardError) return answer(null, error.message);
+    const cause = deadline.signal.aborted
+      ? `did not answer within ${timeoutSeconds} s`
+      : "could not be reached";
+    return answer(null, `The endpoint ${cause}.`);
+  } finally {
+    clearTimeout(timer);
+  }
+}

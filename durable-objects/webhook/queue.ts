@@ -1,0 +1,133 @@
+import { type SQL, and, eq, gt, inArray, lte, min } from "drizzle-orm";
+import { describeEvent } from "../../core/webhooks/describe-event.ts";
+import { retryDelayMs, retryWindowMs } from "../../core/webhooks/retry.ts";
+import type { Reader, Tx } from "../kernel/transaction.ts";
+import type { Announcement } from "./announcements.ts";
+import type { Answer } from "./post.ts";
+import { deliveries, standing, watchedWork } from "./tables.ts";
+import { deliveryId, standingOf } from "./views.ts";
+
+export type DeliveryRow = typeof deliveries.$inferSelect;
+
+const logMs = 7 * 24 * 3_600_000;
+const keptAttempts = 10;
+const isPending = eq(deliveries.status, "pending");
+
+export function setStanding({ db }: Tx, set: Partial<typeof standing.$inferInsert>): void {
+  db.insert(standing)
+    .values({ ...set, id: 1 })
+    .onConflictDoUpdate({ target: standing.id, set })
+    .run();
+}
+
+export function findDelivery({ db }: Reader, n: number): DeliveryRow | undefined {
+  return db.select().from(deliveries).where(eq(deliveries.n, n)).get();
+}
+
+/** Gives the new delivery's number, unless this has been announced already. */
+export function enqueue(
+  { db, now }: Tx,
+  announcement: Announcement,
+  status: DeliveryRow["status"] = "pending",
+): number | undefined {
+  const { heading, line } = describeEvent(announcement.event);
+  const row = { ...announcement, type: announcement.event.type, summary: `${heading}: ${line}` };
+  return db
+    .insert(deliveries)
+    .values({ ...row, status, createdAt: now, dueAt: now })
+    .onConflictDoNothing()
+    .returning({ n: deliveries.n })
+    .get()?.n;
+}
+
+/** A first attempt does not wait for retries, so one event that the endpoint rejects holds up no other. */
+export function nextToSend(reader: Reader): DeliveryRow | undefined {
+  const { db, now } = reader;
+  const { disabled, heldUntil, retriesHeldUntil } = standingOf(reader);
+  if (disabled || heldUntil > now) return undefined;
+  const untried = retriesHeldUntil > now ? eq(deliveries.attemptCount, 0) : undefined;
+  const due = db
+    .select()
+    .from(deliveries)
+    .where(and(isPending, lte(deliveries.dueAt, now), untried));
+  return due.orderBy(deliveries.dueAt, deliveries.n).limit(1).get();
+}
+
+function nextSendAt(reader: Reader): number {
+  const { disabled, heldUntil, retriesHeldUntil } = standingOf(reader);
+  if (disabled) return Infinity;
+  const first = (which: SQL): number =>
+    reader.db
+      .select({ at: min(deliveries.dueAt) })
+      .from(deliveries)
+      .where(and(isPending, which))
+      .get()?.at ?? Infinity;
+  const retryAt = Math.max(first(gt(deliveries.attemptCount, 0)), retriesHeldUntil);
+  return Math.max(heldUntil, Math.min(first(eq(deliveries.attemptCount, 0)), retryAt));
+}
+
+/** When there is next something to send, to look at or to give up on. */
+export function nextDueAt(reader: Reader): number {
+  const { db } = reader;
+  const oldest = db
+    .select({ at: min(deliveries.createdAt) })
+    .from(deliveries)
+    .where(isPending);
+  const watched = db.select({ at: min(watchedWork.dueAt) }).from(watchedWork);
+  const giveUpAt = (oldest.get()?.at ?? Infinity) + retryWindowMs;
+  return Math.min(nextSendAt(reader), giveUpAt, watched.get()?.at ?? Infinity);
+}
+
+export function sweep(tx: Tx): void {
+  const { db, now } = tx;
+  const { status, createdAt, n } = deliveries;
+  db.delete(deliveries)
+    .where(and(inArray(status, ["delivered", "failed"]), lte(createdAt, now - logMs)))
+    .run();
+  const abandoned = db
+    .update(deliveries)
+    .set({ status: "failed" })
+    .where(and(isPending, lte(createdAt, now - retryWindowMs)))
+    .returning({ n })
+    .all().length;
+  if (abandoned > 0) tx.record({ type: "webhook.gave_up", subject: tx.objectId, payload: { abandoned } });
+}
+
+export function setEnabled(tx: Tx, enabled: boolean, reason: string | null = null): void {
+  const fresh = { failures: 0, retriesHeldUntil: 0, heldUntil: 0 };
+  setStanding(tx, { disabled: !enabled, lastError: reason, ...fresh });
+  if (enabled) tx.db.update(deliveries).set({ dueAt: tx.now }).where(isPending).run();
+  tx.record({
+    type: `webhook.${enabled ? "enabled" : "disabled"}`,
+    subject: tx.objectId,
+    payload: { reason },
+  });
+}
+
+/** A delivery that was sent by hand keeps its status if it fails: only a pending one is retried. */
+export function recordAttempt(tx: Tx, n: number, { attempt, retryAfterMs }: Answer, chance: number): void {
+  const { db, now } = tx;
+  const row = findDelivery(tx, n);
+  if (!row) return;
+  const { error, http_status } = attempt;
+  const attemptCount = row.attemptCount + 1;
+  const attempts = [...row.attempts, attempt].slice(-keptAttempts);
+  const [status, dueAt] = [
+    error ? row.status : "delivered",
+    now + retryDelayMs(attemptCount, chance),
+  ] as const;
+  db.update(deliveries).set({ status, dueAt, attemptCount, attempts }).where(eq(deliveries.n, n)).run();
+  const payload = { delivery_id: deliveryId(tx, n), type: row.type, http_status, error };
+  tx.record({ type: error ? "webhook.attempt_failed" : "webhook.delivered", subject: tx.objectId, payload });
+
+  if (!error)
+    return setStanding(tx, { failures: 0, retriesHeldUntil: 0, lastDeliveredAt: now, lastError: null });
+  if (http_status === 410) return setEnabled(tx, false, error);
+  const failures = standingOf(tx).failures + 1;
+  const retriesHeldUntil = now + retryDelayMs(failures, chance);
+  setStanding(tx, { failures, retriesHeldUntil, heldUntil: now + retryAfterMs, lastError: error });
+}
+
+export function forget({ db }: Tx): void {
+  for (const table of [deliveries, watchedWork]) db.delete(table).run();
+}

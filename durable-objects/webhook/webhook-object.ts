@@ -1,0 +1,129 @@
+import { systemActor } from "../../core/audit/chain.ts";
+import { type Result, SwitchboardError, unwrap } from "../../core/contract/errors/index.ts";
+import type { WebhookDelivery, WebhookHealth } from "../../core/contract/records/webhook.ts";
+import { isoTime } from "../../core/duration.ts";
+import migrations from "../../migrations/webhook/migrations.js";
+import { backOffMs } from "../kernel/deadline.ts";
+import type { Env } from "../kernel/env.ts";
+import { KernelObject } from "../kernel/kernel-object.ts";
+import { logError } from "../kernel/log-error.ts";
+import type { Call, Timer, Tx } from "../kernel/transaction.ts";
+import { envelope } from "./announcements.ts";
+import type { WebhookRow } from "./d1-tables.ts";
+import type { Endpoint } from "./post.ts";
+import * as queue from "./queue.ts";
+import { type Store, attempt, siteOf, takeTurn } from "./turn.ts";
+import { type LogQuery, deliveryId, listDeliveries, standingOf, viewHealth } from "./views.ts";
+
+/** Only a finished turn clears this timer, so a turn that a crash cut short is taken again. */
+const turn: Timer = { kind: "turn", fire: (tx) => tx.setTimer(turn.kind, "", tx.now + 30_000) };
+
+function schedule(tx: Tx, earliest = tx.now): void {
+  const { wakes, wakesRead } = standingOf(tx);
+  const dueAt = wakes > wakesRead ? earliest : Math.max(queue.nextDueAt(tx), earliest);
+  if (dueAt === Infinity) tx.clearTimer(turn.kind, "");
+  else tx.setTimer(turn.kind, "", dueAt);
+}
+
+/** One endpoint's cursor into the audit copy, its queue and its log. Its alarm is its own. */
+export abstract class WebhookObject extends KernelObject {
+  #turn: Promise<void> | undefined;
+  #failedTurns = 0;
+
+  constructor(state: DurableObjectState, env: Env) {
+    super(state, env, { migrations, deliveries: [], timers: [turn] });
+  }
+
+  /** Decrypts the URL and the secret, with keys that belong to the Worker. */
+  protected abstract endpointOf(row: WebhookRow): Promise<Endpoint>;
+
+  /** Says that the audit copy has news. It answers once the alarm is stored, and waits for no endpoint. */
+  wake(): Promise<void> {
+    return this.#change((tx) => {
+      queue.setStanding(tx, { wakes: standingOf(tx).wakes + 1 });
+      tx.setTimer(turn.kind, "", tx.now);
+    });
+  }
+
+  health(): Promise<Result<WebhookHealth>> {
+    return this.query(viewHealth);
+  }
+
+  log(query: LogQuery): Promise<Result<ReturnType<typeof listDeliveries>>> {
+    return this.query((reader) => listDeliveries(reader, query));
+  }
+
+  setEnabled(call: Call, enabled: boolean): Promise<Result<WebhookHealth>> {
+    return this.command(call, (tx) => {
+      queue.setEnabled(tx, enabled);
+      schedule(tx);
+      return viewHealth(tx);
+    });
+  }
+
+  /** Sends delivery `n` again, or without one a new test event. A repeat of the call sends nothing. */
+  async sendNow(call: Call, row: WebhookRow, n?: number): Promise<Result<WebhookDelivery>> {
+    const sending: queue.DeliveryRow[] = [];
+    const chosen = await this.command(call, (tx) => {
+      const data = { webhook: row.name };
+      const event = {
+        type: "webhook.test",
+        ...envelope(siteOf(this.#store(), row), isoTime(tx.now)),
+        data,
+      } as const;
+      const test = { key: crypto.randomUUID(), chain: tx.objectId, event };
+      const delivery = queue.findDelivery(tx, n ?? queue.enqueue(tx, test, "failed") ?? 0);
+      if (!delivery) throw new SwitchboardError("delivery_not_found");
+      const payload = { delivery_id: deliveryId(tx, delivery.n) };
+      tx.record({ type: n ? "webhook.redelivered" : "webhook.tested", subject: tx.objectId, payload });
+      sending.push(delivery);
+      return delivery.n;
+    });
+    if (!chosen.ok) return chosen;
+    for (const delivery of sending) await attempt(this.#store(), row, delivery);
+    return this.command({ actor: call.actor }, (tx) => {
+      schedule(tx);
+      const [found] = listDeliveries(tx, { before: chosen.value + 1, limit: 1 });
+      return found?.n === chosen.value ? found.delivery : new SwitchboardError("delivery_not_found");
+    });
+  }
+
+  /** Forgets the queue and the log of a webhook that has been removed. */
+  close(): Promise<void> {
+    return this.#change((tx) => {
+      queue.forget(tx);
+      queue.setStanding(tx, { disabled: true });
+    });
+  }
+
+  override async alarm(): Promise<void> {
+    await super.alarm();
+    await (this.#turn ??= this.#takeTurn().finally(() => (this.#turn = undefined)));
+  }
+
+  async #takeTurn(): Promise<void> {
+    try {
+      await takeTurn(this.#store());
+      this.#failedTurns = 0;
+      await this.#change(schedule);
+    } catch (error) {
+      logError("webhook", error);
+      await this.#change((tx) => schedule(tx, tx.now + backOffMs(this.#failedTurns++)));
+    }
+  }
+
+  #store(): Store {
+    return {
+      env: this.env,
+      workspace: this.workspace,
+      objectId: this.objectId,
+      read: async (read) => unwrap(await this.query(read)),
+      change: (change) => this.#change(change),
+      endpointOf: (row) => this.endpointOf(row),
+    };
+  }
+
+  async #change(change: (tx: Tx) => void): Promise<void> {
+    unwrap(await this.command({ actor: systemActor }, (tx) => change(tx)));
+  }
+}

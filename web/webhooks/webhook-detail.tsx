@@ -1,0 +1,93 @@
+import { Pause, Play, RotateCw, Send } from "lucide-react";
+import type { ReactNode } from "react";
+import type { Webhook, WebhookDelivery } from "../../core/contract/records/webhook.ts";
+import { useAction } from "../api/actions.ts";
+import { usePages } from "../api/queries.ts";
+import { Badge, Notice } from "../ui/badge.tsx";
+import { Button } from "../ui/button.tsx";
+import { Chips } from "../ui/chips.tsx";
+import { LoadMore, Loaded } from "../ui/loaded.tsx";
+import { Section } from "../ui/page.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { RelativeTime, Time } from "../ui/time.tsx";
+import { toast } from "../ui/toasts.tsx";
+import { Untrusted } from "../ui/untrusted.tsx";
+import { useStrings } from "./strings.ts";
+
+const tones = { pending: "warning", delivered: "success", failed: "danger" } as const;
+
+export function WebhookDetail({ webhook: hook }: { webhook: Webhook }): ReactNode {
+  const { webhooks: t, ...all } = useStrings();
+  const webhook = hook.webhook_id;
+  const deliveries = usePages("webhook_deliveries", { webhook, limit: 20 });
+  function report({ attempts }: WebhookDelivery): void {
+    const error = attempts.at(-1)?.error;
+    toast(error ?? t.taken, error ? "danger" : "success");
+  }
+  const test = useAction("webhook_test", { onSuccess: report });
+  const redeliver = useAction("webhook_redeliver", { onSuccess: report });
+  const update = useAction("webhook_update");
+  const disabled = hook.status === "disabled";
+  const title = all.deliveries(hook.name);
+  const columns: Column<WebhookDelivery>[] = [
+    { title: all.when, secondary: true, cell: ({ created_at }) => <RelativeTime at={created_at} /> },
+    {
+      title: all.event,
+      cell: ({ summary, attempts, next_attempt_at: next }) => (
+        <div className="stack tight">
+          <Untrusted text={summary} />
+          {attempts.at(-1)?.error && <small>{attempts.at(-1)?.error}</small>}
+          {next && (
+            <small>
+              {t.next}: <Time at={next} />
+            </small>
+          )}
+        </div>
+      ),
+    },
+    { title: all.status, cell: ({ status }) => <Badge tone={tones[status]}>{t.statuses[status]}</Badge> },
+    { title: t.attempts, secondary: true, end: true, cell: ({ attempt_count }) => attempt_count },
+    {
+      title: all.actions,
+      end: true,
+      cell: ({ delivery_id }) => (
+        <Button
+          variant="ghost"
+          icon={RotateCw}
+          label={t.redeliver}
+          needs="owner"
+          busy={redeliver.isPending && redeliver.variables.delivery_id === delivery_id}
+          onClick={() => redeliver.mutate({ delivery_id })}
+        />
+      ),
+    },
+  ];
+  return (
+    <Section title={title}>
+      <Chips items={hook.events} />
+      <div className="row wrap">
+        <Button icon={Send} needs="owner" busy={test.isPending} onClick={() => test.mutate({ webhook })}>
+          {t.test}
+        </Button>
+        <Button
+          icon={disabled ? Play : Pause}
+          needs="owner"
+          onClick={() => update.mutate({ webhook, enabled: disabled })}
+        >
+          {disabled ? t.enable : t.disable}
+        </Button>
+      </div>
+      {disabled && hook.last_error && <Notice tone="warning">{hook.last_error}</Notice>}
+      <Loaded query={deliveries}>
+        {(rows) =>
+          rows.length > 0 ? (
+            <Table label={title} columns={columns} rows={rows} rowKey={(row) => row.delivery_id} />
+          ) : (
+            <p className="muted">{all.noDeliveries}</p>
+          )
+        }
+      </Loaded>
+      <LoadMore query={deliveries} />
+    </Section>
+  );
+}

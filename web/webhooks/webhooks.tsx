@@ -1,0 +1,72 @@
+import { Plus } from "lucide-react";
+import type { ReactNode } from "react";
+import type { Webhook } from "../../core/contract/records/webhook.ts";
+import { useRead } from "../api/queries.ts";
+import { ConfirmButton } from "../settings/confirm-button.tsx";
+import { ItemLink } from "../settings/item-link.tsx";
+import { Badge } from "../ui/badge.tsx";
+import { DialogButton } from "../ui/dialog-button.tsx";
+import { Loaded } from "../ui/loaded.tsx";
+import { Section } from "../ui/page.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { useChosen } from "./chosen.ts";
+import { useStrings } from "./strings.ts";
+import { WebhookDetail } from "./webhook-detail.tsx";
+import { WebhookDialog } from "./webhook-dialog.tsx";
+
+const tones = { active: "success", failing: "danger", disabled: "neutral" } as const;
+
+export function Webhooks(): ReactNode {
+  const { webhooks: t, ...all } = useStrings();
+  const webhooks = useRead("webhook_list", {});
+  const chosen = useChosen(webhooks.data?.items);
+  const columns: Column<Webhook>[] = [
+    { title: all.name, cell: ({ name }) => <ItemLink text={name} /> },
+    { title: t.endpoint, secondary: true, cell: ({ host }) => <span className="mono">{host}</span> },
+    { title: t.format, secondary: true, cell: ({ format }) => format },
+    {
+      title: all.status,
+      cell: ({ status, pending }) => (
+        <div className="row wrap">
+          <Badge tone={tones[status]}>{t.health[status]}</Badge>
+          {pending > 0 && <small>{t.waiting(pending)}</small>}
+        </div>
+      ),
+    },
+    {
+      title: all.actions,
+      end: true,
+      cell: ({ name, webhook_id }) => (
+        <ConfirmButton
+          verb={all.remove}
+          target={name}
+          consequence={t.removeHelp}
+          operation="webhook_remove"
+          input={{ webhook: webhook_id }}
+        />
+      ),
+    },
+  ];
+  const add = (
+    <DialogButton icon={Plus} needs="owner" dialog={(close) => <WebhookDialog onClose={close} />}>
+      {t.add}
+    </DialogButton>
+  );
+  return (
+    <>
+      <Section title={t.title} actions={add}>
+        <p className="muted">{t.help}</p>
+        <Loaded query={webhooks}>
+          {({ items }) =>
+            items.length > 0 ? (
+              <Table label={t.title} columns={columns} rows={items} rowKey={({ name }) => name} />
+            ) : (
+              <p>{t.none}</p>
+            )
+          }
+        </Loaded>
+      </Section>
+      {chosen && <WebhookDetail webhook={chosen} />}
+    </>
+  );
+}

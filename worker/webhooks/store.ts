@@ -1,0 +1,40 @@
+import { type SQL, and, eq, or } from "drizzle-orm";
+import { SwitchboardError, unwrap } from "../../core/contract/errors/index.ts";
+import type { Webhook, WebhookSettings } from "../../core/contract/records/webhook.ts";
+import { spellSecret } from "../../core/webhooks/signatures.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import { type Env, type Stub, objectIn } from "../../durable-objects/kernel/env.ts";
+import { type WebhookRow, webhooks } from "../../durable-objects/webhook/d1-tables.ts";
+import type { Endpoint } from "../../durable-objects/webhook/post.ts";
+import type { WebhookObject } from "../../durable-objects/webhook/webhook-object.ts";
+import type { Context } from "../context.ts";
+import { unseal } from "../secrets/cipher.ts";
+
+export const webhookPrefix = "wh";
+
+export function newSigningSecret(): string {
+  return spellSecret(crypto.getRandomValues(new Uint8Array(32)));
+}
+
+export function isWebhook(workspace: string, idOrName: string): SQL | undefined {
+  return and(eq(webhooks.workspace, workspace), or(eq(webhooks.id, idOrName), eq(webhooks.name, idOrName)));
+}
+
+export async function requireWebhook({ env, workspace }: Context, idOrName: string): Promise<WebhookRow> {
+  const row = await d1(env).select().from(webhooks).where(isWebhook(workspace, idOrName)).get();
+  if (!row) throw new SwitchboardError("webhook_not_found", `No webhook has the name or id ${idOrName}.`);
+  return row;
+}
+
+export async function openEndpoint(env: Env, row: WebhookRow): Promise<Endpoint> {
+  const { url, secret } = JSON.parse(await unseal(env, row.workspace, row.id, row.sealed));
+  return { url, secret, format: row.settings.format };
+}
+
+export function webhookObject({ env, workspace }: Context, id: string): Stub<WebhookObject> {
+  return objectIn(env.WEBHOOK, workspace, id);
+}
+
+export async function withHealth(context: Context, settings: WebhookSettings): Promise<Webhook> {
+  return { ...settings, ...unwrap(await webhookObject(context, settings.webhook_id).health()) };
+}
