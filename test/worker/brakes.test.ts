@@ -275,7 +275,7 @@ describe("a stdio upstream's tools", () => {
   test("are accepted only as the person saw them", async () => {
     const { grant, owner, approve } = await newRepo();
     const agent = await grant();
-    const { revision } = await owner.call("review_status", {});
+    const { revision } = (await agent.call("mandate_terms", {})).profiles[0]!;
     const call = (text: string) =>
       agent.call("call_admit", {
         call: {
