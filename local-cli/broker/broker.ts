@@ -8,6 +8,7 @@ import { type BrokerRequest, brokerRequest, lineOf, readFirstLine } from "./prot
 import { keyholderFor, type Scope } from "./scope.ts";
 import { serveMcp } from "./serve-mcp.ts";
 import { serveRun } from "./serve-run.ts";
+import { capRequestOfError } from "./spent-cap.ts";
 
 /**
  * Serves `switchboard mcp` and `switchboard run` for one child, on a socket that only this user can reach.
@@ -21,6 +22,8 @@ export async function openBroker(path: string, scope: Scope): Promise<() => Prom
     ending.signal.addEventListener("abort", () => socket.destroy());
     const served = serve(socket, scope, ending.signal)
       .catch((error: unknown) => {
+        const asked = capRequestOfError(error);
+        if (asked) scope.mandate?.capRequests.add(asked);
         const known =
           error instanceof SwitchboardError ? error : new SwitchboardError("command_failed", String(error));
         socket.write(lineOf(known.toFailure()));

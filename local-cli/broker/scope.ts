@@ -8,6 +8,8 @@ export interface ChildMandate {
   uid: string;
   /** With the mandate's own token. */
   connection: () => Connection;
+  /** Requests that stopped its calls at a cap. They may be an ancestor's, which its own tree does not show. */
+  capRequests: Set<string>;
 }
 
 /** What a child may reach through its broker. */

@@ -4,9 +4,11 @@ import { instructionsFor } from "../../core/gateway/instructions.ts";
 import { Binding } from "../bridge/binding.ts";
 import { Bridge } from "../bridge/bridge.ts";
 import { isPassing } from "../bridge/local-audit.ts";
+import type { ToolRequest } from "../bridge/request.ts";
 import { StdioServer } from "../bridge/stdio-server.ts";
 import { type BrokerRequest, lineOf } from "./protocol.ts";
 import { keyholderFor, type Scope } from "./scope.ts";
+import { capRequestOfResult } from "./spent-cap.ts";
 
 /** The worker makes these calls. A model that made them itself would lose the usage that its CLI reports at exit. */
 const unlisted =
@@ -36,7 +38,12 @@ export async function serveMcp(
   const bridge = new Bridge({ binding, agent: otherTools, approvalWaitMs: request.waitMs, onToolsChanged });
   const served = {
     listTools: async () => (await bridge.listTools()).filter(({ name }) => !unlisted.test(name)),
-    callTool: bridge.callTool.bind(bridge),
+    async callTool(call: ToolRequest) {
+      const result = await bridge.callTool(call);
+      const asked = capRequestOfResult(result);
+      if (asked) mandate?.capRequests.add(asked);
+      return result;
+    },
     outputSchemaOf: bridge.outputSchemaOf.bind(bridge),
   };
   const instructions = [mandate && instructionsFor("mandate"), scope.instructions].filter(Boolean).join(" ");

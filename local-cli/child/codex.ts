@@ -49,6 +49,8 @@ export const codex: Dialect = {
       ["exec", "--json", "--skip-git-repo-check"],
       // As settings, so that the user's own `--sandbox` replaces ours rather than clashing with it.
       ["--config", 'sandbox_mode="workspace-write"', "--config", 'approval_policy="never"'],
+      // A login shell would reset PATH, and lose the `switchboard` on it.
+      ["--config", "allow_login_shell=false"],
       ["--config", await serversSetting(invocation)],
       invocation.args,
     ].flat(),

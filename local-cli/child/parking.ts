@@ -1,3 +1,4 @@
+import { hasCode } from "../../core/contract/errors/index.ts";
 import type { ApprovalRequest } from "../../core/contract/records/mandate.ts";
 import type { ChildMandate } from "../broker/scope.ts";
 import { persistentClient } from "../connection/persist.ts";
@@ -31,18 +32,20 @@ export class Parking {
   readonly decisions: Decided[] = [];
   readonly #seen = new Set<string>();
   readonly #client: ReturnType<typeof persistentClient>;
+  readonly #capRequests: Set<string>;
   readonly #signal: AbortSignal;
   readonly #say: (text: string) => void;
 
   constructor(mandate: ChildMandate, signal: AbortSignal, say: (text: string) => void) {
     this.#client = persistentClient(mandate.connection, signal);
+    this.#capRequests = mandate.capRequests;
     this.#signal = signal;
     this.#say = say;
   }
 
   /** Call when the agent has exited. Resolves with whether it must be started again, once it can be. */
   async waitForDecisions(hasAnswered: boolean): Promise<boolean> {
-    const { requests } = await this.#client.call("mandate_tree", {});
+    const requests = await this.#requests();
     const unfinished = requests.filter(
       (request) => !this.#seen.has(request.id) && isUnfinished(request, hasAnswered),
     );
@@ -65,6 +68,21 @@ export class Parking {
       });
     }
     return unfinished.length > 0;
+  }
+
+  async #requests(): Promise<ApprovalRequest[]> {
+    const { requests } = await this.#client.call("mandate_tree", {});
+    for (const request_id of this.#capRequests) {
+      this.#capRequests.delete(request_id);
+      if (requests.some(({ id }) => id === request_id)) continue;
+      try {
+        requests.push((await this.#client.call("approval_get", { request_id })).request);
+      } catch (error) {
+        // An upstream can imitate the refusal.
+        if (!hasCode(error, "decision_not_found", "invalid_input")) throw error;
+      }
+    }
+    return requests;
   }
 
   /** An approval that comes during a freeze is of no use until that is lifted. */

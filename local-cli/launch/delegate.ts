@@ -49,7 +49,11 @@ export async function delegate(
   const { token } = await persistentClient(key, AbortSignal.timeout(closingMs)).call("mandate_token", {
     mandate_id,
   });
-  const held = { uid: mandate_id, connection: () => ({ url: key().url, token, stored: false }) };
+  const held: ChildMandate = {
+    uid: mandate_id,
+    capRequests: new Set(),
+    connection: () => ({ url: key().url, token, stored: false }),
+  };
 
   async function close(handoff: Handoff): Promise<Mandate> {
     const client = persistentClient(held.connection, AbortSignal.timeout(closingMs));

@@ -81,6 +81,9 @@ export async function getAnswer(attempt: Attempt, quarters: Quarters): Promise<W
     signal.throwIfAborted();
 
     feedback = { previous_answer: exit.text.slice(-recalledLength).toWellFormed() };
+    // The agent may have met a call cap with its token, and so out of the broker's sight.
+    const awaited = parking && (await client.call("work_get_context", input)).pending_decision_id;
+    if (awaited) scope.mandate?.capRequests.add(awaited);
     if (await parking?.waitForDecisions(!exit.failure && read.isStructured === true)) continue;
     const failure = read.failure ?? exit.failure;
     if (failure !== undefined) throw new AttemptFailure(failure, read.retryable);

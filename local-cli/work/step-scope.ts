@@ -23,7 +23,7 @@ export async function scopeOf(
     mandate_id: uid,
   });
   const connection = () => ({ url: worker.connection().url, token, stored: false });
-  return { place, key, mandate: { uid, connection } };
+  return { place, key, mandate: { uid, connection, capRequests: new Set() } };
 }
 
 /** A role without authority has no token, so the worker makes these few calls for it, on its own work item only. */

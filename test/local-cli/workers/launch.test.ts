@@ -103,6 +103,26 @@ test("a sub-agent that exits on a gate is started again after the approval", asy
   expect(await here.children()).toMatchObject([{ handoffState: "completed", handoffSummary: "done" }]);
 });
 
+test("a sub-agent that its parent's call cap stops is started again once a person allows more", async () => {
+  const here = workplace();
+  const parent = await here.grant({ max_calls: 1 });
+  await here.cli(["run", "--mandate", "work", "--", "fixture"]);
+  const launched = here.background([
+    "launch",
+    "--parent",
+    "work",
+    "--as",
+    "capped",
+    "--",
+    "sh",
+    "-c",
+    "switchboard run -- fixture </dev/null",
+  ]);
+  await launched.shows("parked until");
+  await here.decide("approve", await here.pendingRequest(parent));
+  expect([await launched.code, launched.stdout]).toEqual([0, "done\n"]);
+});
+
 test.each(["its parent is revoked", "its lease runs out", "SIGTERM", "SIGKILL"] as const)(
   "the sub-agent, its mandate and its name all end on: %s",
   async (cause) => {

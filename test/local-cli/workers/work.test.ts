@@ -214,6 +214,25 @@ describe("credentials", () => {
 });
 
 describe("parking", () => {
+  test("a step that the run's call cap stops is parked until a person allows more", async () => {
+    const here = workplace();
+    const mandate_id = await here.grant({ max_calls: 1 });
+    const run = await here.start(
+      { ...chain(task("do")), roles: [{ key: "worker", authority: {} }] },
+      { mandate_id },
+    );
+    const agent = here.agent(async ({ context, mcp }) => {
+      const client = await mcp();
+      if (context.start === 1) await client.call("local_echo");
+      return { output: await client.call("local_echo", { start: context.start }) };
+    });
+    const worker = here.worker(["--once", ...agent.command]);
+    await worker.shows("parked until");
+    await here.decide("approve", await here.pendingRequest(mandate_id));
+    expect(await worker.code).toBe(0);
+    expect((await run.read()).output).toEqual({ start: 2 });
+  });
+
   test("an agent that exits while an approval is pending is started again on the same item after each decision", async () => {
     const here = workplace();
     const run = await here.startScoped({ authority: { gates: ["local_write"] } });
