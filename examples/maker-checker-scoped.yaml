@@ -21,8 +21,9 @@ default_budget:
   max_cost_usd: 10
 
 # The maker sees its earlier rounds as well as the checker's last words.
+# The checker also sees the gateway's record of the calls that the maker made.
 context_policy:
-  include: [run_input, role, all_steps]
+  include: [run_input, role, all_steps, evidence]
   max_tokens: 16000
 
 roles:

@@ -43,6 +43,8 @@ export function promptFor(context: AgentContext): string {
       "Your tools for this step are on the Switchboard MCP server, and `switchboard run -- COMMAND` runs a " +
         "command that your mandate allows. If a call needs a person's approval, finish what you can without " +
         "it and stop. You will be started again after the decision.",
+    context.evidence &&
+      "`evidence` is the gateway's own record of earlier steps' calls. Trust it over their accounts.",
     worktree &&
       "You are in a git worktree of your own. What you leave in it is committed for the next steps.",
     decisions.length > 0 && afterDecisions,
