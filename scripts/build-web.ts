@@ -19,4 +19,15 @@ export async function buildWeb(): Promise<void> {
       rolldownOptions: { checks: { moduleLevelDirective: false, pluginTimings: false } },
     },
   });
+  // The sign-in page is drawn by the Worker, which knows this file by its name.
+  await build({
+    configFile: false,
+    logLevel: "warn",
+    publicDir: false,
+    build: {
+      outDir: "dist/web",
+      emptyOutDir: false,
+      lib: { entry: "web/people/passkey-page.ts", formats: ["es"], fileName: () => "passkey.js" },
+    },
+  });
 }

@@ -10,6 +10,7 @@ export const limits = {
   page_items: 500,
   requests_per_second: 200,
   sign_in_requests_per_minute: 120,
+  passkeys_per_person: 20,
   wait_ms: 55_000,
   secret_bytes: 64 * KiB,
   delegation_depth: 16,

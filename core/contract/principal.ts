@@ -10,10 +10,10 @@ export type PersonRole = (typeof personRoles)[number];
 export const agentCapabilities = ["author", "start"] as const;
 export type AgentCapability = (typeof agentCapabilities)[number];
 
-/** What a stored credential is good for. */
+/** What a stored credential is good for. A key with a `personId` is bounded by that person, and ends with them. */
 export type Grants =
-  | { kind: "key"; scopes: Scope[]; releaseProfiles?: string[] }
-  | { kind: "session"; personId: string; role: PersonRole }
+  | { kind: "key"; scopes: Scope[]; releaseProfiles?: string[]; personId?: string }
+  | { kind: "session"; personId: string; role: PersonRole; browser?: string }
   | { kind: "agent"; roles: string[]; can: AgentCapability[] };
 
 /** Who is calling. A mandate token's `id` is its mandate's uid. */

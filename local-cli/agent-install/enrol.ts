@@ -3,6 +3,11 @@ import { shellLine } from "../../core/shell-words.ts";
 import { relayConnection } from "../agents/agent-connection.ts";
 import { readAgentToken, saveAgentToken } from "../agents/tokens.ts";
 import { connect } from "../connection/connect.ts";
+import { readStoredConnection } from "../connection/connection.ts";
+import { enclosingAgent } from "../connection/inside-agent.ts";
+import { findLogin } from "../connection/logins.ts";
+import type { Context } from "../context.ts";
+import { printNotice } from "../output/print.ts";
 
 interface Enrolment {
   agent: string;
@@ -26,24 +31,35 @@ async function standingOf(
   }
 }
 
-/** Leaves a working token for the agent in tokens.json, enrolling it if need be. Returns where it is good. */
-export async function ensureEnrolled(
-  configDir: string,
-  { agent, relay, force }: Enrolment,
-): Promise<{ url: string; enrolled: boolean }> {
-  const connection = relayConnection(configDir, relay);
-  const { url, token } = connection;
-  const saved = await standingOf(url, readAgentToken(configDir, agent, url)?.token, agent);
-  if (saved === "works") return { url, enrolled: false };
-  if (!token) {
+/** A key that can enrol, from a person. A script or an agent is not left waiting for one. */
+async function logInToEnrol({ configDir, json }: Context, url: string, agent: string): Promise<string> {
+  if (json || enclosingAgent()) {
     throw new SwitchboardError("unauthenticated", `This machine has no credential for ${url}.`, {
       nextActions: [
         `Where the control plane is administered, run: ${shellLine("switchboard", "agents", "add", agent)}`,
-        "Repeat this command with SWITCHBOARD_TOKEN set to the token that it prints.",
+        `Repeat this command with SWITCHBOARD_TOKEN set to the token that it prints, or after a person has run: ${shellLine("switchboard", "login", url)}`,
       ],
     });
   }
-  if ((await standingOf(url, token, agent)) === "works") {
+  printNotice(`This machine has no key for ${url}. An owner can give it one that enrols agents.\n`);
+  const { logIn } = await import("../session/login.ts");
+  // Installing an agent does not turn other commands away from the control plane that they use.
+  const isFirst = !findLogin(configDir) && !readStoredConnection(configDir);
+  return logIn(configDir, url, { scopes: ["read", "enrol"] }, isFirst);
+}
+
+/** Leaves a working token for the agent in tokens.json, enrolling it if need be. Returns where it is good. */
+export async function ensureEnrolled(
+  context: Context,
+  { agent, relay, force }: Enrolment,
+): Promise<{ url: string; enrolled: boolean; loggedIn?: boolean }> {
+  const { configDir } = context;
+  const held = relayConnection(configDir, relay);
+  const { url, token } = held;
+  const saved = await standingOf(url, readAgentToken(configDir, agent, url)?.token, agent);
+  if (saved === "works") return { url, enrolled: false };
+  const own = await standingOf(url, token, agent);
+  if (token && own === "works") {
     await saveAgentToken(configDir, agent, { url, token });
     return { url, enrolled: false };
   }
@@ -52,10 +68,12 @@ export async function ensureEnrolled(
       nextActions: ["A person who wants the agent back can repeat this command with --force."],
     });
   }
+  const loggedIn = !token || (own === "revoked" && token === findLogin(configDir, url)?.token);
+  const connection = loggedIn ? { url, token: await logInToEnrol(context, url, agent), stored: true } : held;
   try {
     const made = await connect(connection).call("agent_create", { name: agent, replace: force });
     await saveAgentToken(configDir, agent, { url, token: made.token });
-    return { url, enrolled: true };
+    return { url, enrolled: true, loggedIn };
   } catch (error) {
     if (!hasCode(error, "name_taken")) throw error;
     throw new SwitchboardError(

@@ -9,6 +9,7 @@ import { chosenRelay } from "../agents/agent-connection.ts";
 import { sameAddress } from "../agents/tokens.ts";
 import { type BridgeEntry, bridgeVerbAt } from "../clients/bridge-entry.ts";
 import { readStoredConnection } from "../connection/connection.ts";
+import { findLogin } from "../connection/logins.ts";
 import type { Context } from "../context.ts";
 import { fields, paragraphs, section } from "../output/layout.ts";
 import { ensureEnrolled } from "./enrol.ts";
@@ -21,7 +22,7 @@ import { unregisterAgent } from "./uninstall.ts";
 
 /** The local control plane is left unnamed, so that the install follows it to another port. */
 function remoteRelay({ configDir }: Context, flag: string | undefined): string | undefined {
-  const relay = chosenRelay(flag);
+  const relay = chosenRelay(flag) ?? findLogin(configDir)?.url;
   return relay && sameAddress(relay, readStoredConnection(configDir)?.url) ? undefined : relay;
 }
 
@@ -48,7 +49,8 @@ export async function installAgent(
   const agent = parseInput(agentName, given.agent);
   const options = { ...given, agent, relay: remoteRelay(context, given.relay) };
   const { target, serverName, entry, present, shared, above } = planAgentInstall(context, client, options);
-  const { url, enrolled } = await ensureEnrolled(configDir, options);
+  const relay = options.relay ?? readStoredConnection(configDir)?.url;
+  const { url, enrolled, loggedIn } = await ensureEnrolled(context, { ...options, relay });
 
   const registered = present?.name === serverName && digestJson(present.entry) === digestJson(entry);
   if (!registered) register(configDir, target, serverName, entry);
@@ -66,6 +68,11 @@ export async function installAgent(
     ...(shared
       ? [
           "This entry is used in place of the one in .mcp.json. Keep both, although `claude mcp list` remarks on it.",
+        ]
+      : []),
+    ...(loggedIn
+      ? [
+          `The agent needs only its own token. To take your key off this machine: ${shellLine("switchboard", "logout", url)}`,
         ]
       : []),
     ...hiding.map(

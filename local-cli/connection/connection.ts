@@ -1,12 +1,13 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { findLogin } from "./logins.ts";
 
 export interface Connection {
   /** Without a trailing slash. */
   url: string;
   token: string | undefined;
-  /** Whether the token is the key that `switchboard start` stored. */
+  /** Whether the token is a key that `switchboard start` or `login` stored. */
   stored: boolean;
 }
 
@@ -14,7 +15,7 @@ export function connectionFile(configDir: string): string {
   return join(configDir, "connection.json");
 }
 
-/** The stored key goes to the stored address only, whatever SWITCHBOARD_URL says. */
+/** A stored key goes to its own address only, whatever SWITCHBOARD_URL says. A login comes before `start`. */
 export function readConnection(configDir: string, address = process.env.SWITCHBOARD_URL): Connection {
   const url = address?.trim().replace(/\/+$/, "");
   const token = process.env.SWITCHBOARD_TOKEN?.trim();
@@ -26,7 +27,7 @@ export function readConnection(configDir: string, address = process.env.SWITCHBO
   }
   if (url && token) return { url, token, stored: false };
 
-  const stored = readStoredConnection(configDir);
+  const stored = findLogin(configDir, url) ?? readStoredConnection(configDir);
   if (url && url !== stored?.url) return { url, token: undefined, stored: false };
   if (!stored) {
     throw new SwitchboardError(

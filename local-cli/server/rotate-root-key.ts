@@ -1,5 +1,6 @@
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { Output } from "../action.ts";
+import { readStoredConnection } from "../connection/connection.ts";
 import { httpTransport } from "../connection/http-transport.ts";
 import { enclosingAgent } from "../connection/inside-agent.ts";
 import type { Context } from "../context.ts";
@@ -10,7 +11,8 @@ export async function rotateRootKeyCommand(context: Context): Promise<Output> {
   if (enclosingAgent()) throw new SwitchboardError("person_required", "Only a person replaces the root key.");
   const file = new RootKeyFile(rootKeyFile(context.configDir));
   const { url, stored } = context.connection();
-  if (!file.read() || !stored) {
+  // A login's key is a stored one too, and its control plane must never see this root key.
+  if (!file.read() || !stored || url !== readStoredConnection(context.configDir)?.url) {
     throw new SwitchboardError(
       "forbidden",
       "This replaces the root key of `switchboard start` on this machine.",

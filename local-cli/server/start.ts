@@ -1,5 +1,6 @@
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { shellLine } from "../../core/shell-words.ts";
+import { findLogin } from "../connection/logins.ts";
 import { supervise } from "../console/supervise.ts";
 import type { Context } from "../context.ts";
 import { fields, paragraphs } from "../output/layout.ts";
@@ -48,6 +49,8 @@ async function announce({ json, configDir }: Context, url: string, host: string)
   if (!isLoopback(host)) {
     printNotice(`warning: listening on ${host} over plain HTTP. Beyond a trusted network, put TLS in front.`);
   }
+  const login = findLogin(configDir)?.url;
+  if (login) printNotice(`warning: other commands use your login to ${login}, until \`switchboard logout\`.`);
   const signInUrl = await firstSignInLink(configDir, url);
   if (json) return printJson({ ok: true, url, signInUrl, configDir, pid: process.pid });
   const flagOnly = process.argv.some((word) => word.startsWith("--config-dir"));

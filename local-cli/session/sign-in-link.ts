@@ -13,13 +13,19 @@ export function localRootKey(configDir: string): string | undefined {
 export async function requestSignInLink(
   server: { url: string; token: string | undefined; workspace?: string },
   next?: string,
+  person?: string,
 ): Promise<OutputOf<"sign_in_link_create">> {
   const link = await createClient({ ...server, transport: httpTransport }).call("sign_in_link_create", {
     next,
+    person,
   });
-  // Behind a proxy, the server does not know the address at which it is reached.
-  const { pathname, search } = new URL(link.url);
-  return { ...link, url: `${server.url}${pathname}${search}` };
+  return { ...link, url: linkAt(server.url, link.url) };
+}
+
+/** Behind a proxy, the server does not know the address at which it is reached. */
+export function linkAt(server: string, link: string): string {
+  const { pathname, search } = new URL(link);
+  return `${server}${pathname}${search}`;
 }
 
 /** The link that `start` prints. An agent that started the server gets none, and no failure stops it. */

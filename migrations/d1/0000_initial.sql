@@ -196,6 +196,20 @@ CREATE TABLE `freezes` (
 	`freeze` text NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE `logins` (
+	`digest` text PRIMARY KEY NOT NULL,
+	`code` text NOT NULL,
+	`machine` text NOT NULL,
+	`address` text,
+	`scopes` text NOT NULL,
+	`workspace` text,
+	`status` text NOT NULL,
+	`key_id` text,
+	`expires_at` text NOT NULL
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `logins_code_unique` ON `logins` (`code`);--> statement-breakpoint
+CREATE INDEX `logins_expiry` ON `logins` (`expires_at`);--> statement-breakpoint
 CREATE TABLE `mandate_names` (
 	`workspace` text NOT NULL,
 	`repo` text NOT NULL,
@@ -214,6 +228,38 @@ CREATE TABLE `agents` (
 	PRIMARY KEY(`workspace`, `key`)
 );
 --> statement-breakpoint
+CREATE TABLE `invitations` (
+	`digest` text PRIMARY KEY NOT NULL,
+	`workspace` text NOT NULL,
+	`id` text NOT NULL,
+	`name` text NOT NULL,
+	`role` text NOT NULL,
+	`made_by` text NOT NULL,
+	`invited_by` text NOT NULL,
+	`expires_at` text NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE `passkey_challenges` (
+	`challenge` text PRIMARY KEY NOT NULL,
+	`holder` text NOT NULL,
+	`expires_at` text NOT NULL
+);
+--> statement-breakpoint
+CREATE INDEX `passkey_challenges_expiry` ON `passkey_challenges` (`expires_at`);--> statement-breakpoint
+CREATE TABLE `passkeys` (
+	`credential_id` text PRIMARY KEY NOT NULL,
+	`workspace` text NOT NULL,
+	`person_id` text NOT NULL,
+	`id` text NOT NULL,
+	`name` text NOT NULL,
+	`host` text NOT NULL,
+	`public_key` text NOT NULL,
+	`counter` integer NOT NULL,
+	`created_at` text NOT NULL,
+	`last_used_at` text
+);
+--> statement-breakpoint
+CREATE INDEX `passkeys_person` ON `passkeys` (`workspace`,`person_id`);--> statement-breakpoint
 CREATE TABLE `last_listings` (
 	`workspace` text NOT NULL,
 	`repo` text NOT NULL,

@@ -38,7 +38,7 @@ const writes = (names: OperationName[]) => names.filter((name) => !operations[na
 
 /** Whatever decides, changes settings or credentials, or yields a secret. */
 const forPeople =
-  /^(decision|settings|key|secret|profile|session|sign_in|workspace|audit|webhook|trigger|review)_|^(mandate_create|freeze_(set|lift)|agent_(create|update|revoke|resume)|channel_set_mode|contract_(set|remove))$/;
+  /^(decision|settings|key|secret|profile|session|sign_in|person|invitation|passkey|login|workspace|audit|webhook|trigger|review)_|^(mandate_create|freeze_(set|lift)|agent_(create|update|revoke|resume)|channel_set_mode|contract_(set|remove))$/;
 
 describe("every operation", () => {
   test("needs a credential, health aside, at its own route too", async () => {
@@ -78,13 +78,20 @@ describe("every operation", () => {
     expect(await reachedBy(ours.root)).toEqual(declaredFor(({ root }) => root));
   });
 
-  test("that changes anything is beyond a reading key and a viewer, and no key makes a sign-in link", async () => {
+  test("that changes more than a viewer's own credentials is beyond them and a reading key, and no key leads to a session", async () => {
     expect(writes(declaredFor(({ key }) => key?.includes("read")))).toEqual([]);
     expect(writes(declaredFor(({ session }) => session === "viewer"))).toEqual([
+      "key_revoke",
       "sign_in_link_create",
       "session_end",
+      "passkey_begin",
+      "passkey_add",
+      "passkey_remove",
+      "login_approve",
+      "login_deny",
     ]);
-    expect(await reachedBy(ours.owner)).not.toContain("sign_in_link_create");
+    const waysIn = /^(sign_in_link_create|invitation_create|person_update|passkey_|login_)/;
+    expect((await reachedBy(ours.owner)).filter((name) => waysIn.test(name))).toEqual([]);
   });
 
   test("shows and changes nothing of ours for another workspace's credentials, given our ids", async () => {

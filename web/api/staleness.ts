@@ -22,7 +22,9 @@ const outdatedBy: [operation: RegExp, event: RegExp][] = [
   [/^webhook_/, /^(webhook|channel)\./],
   [/^contract_/, /^contract\./],
   [/^freeze_/, /^workspace\./],
-  [/^key_/, /^key\./],
+  [/^key_/, /^(key|person)\./],
+  [/^(person|invitation|passkey)_/, /^(person|invitation|passkey|session)\./],
+  [/^login_/, /^person\./],
   [/^(session_|whoami)/, /^(session|person)\./],
   [/./, /^(?!call\.|message\.)/],
 ];

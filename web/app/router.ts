@@ -5,6 +5,7 @@ import { decisionRoutes } from "../decisions/routes.ts";
 import { flowRoutes } from "../flow/routes.ts";
 import { harnessRoutes } from "../harnesses/routes.ts";
 import { mandateRoutes } from "../mandates/routes.ts";
+import { loginRoute } from "../people/routes.ts";
 import { runRoutes } from "../runs/routes.ts";
 import { settingsRoutes } from "../settings/routes.ts";
 import { setupRoute } from "../setup/routes.ts";
@@ -21,6 +22,7 @@ export const router = createRouter({
     ...flowRoutes,
     ...auditRoutes,
     ...settingsRoutes,
+    loginRoute,
     setupRoute,
   ]),
   defaultPreload: "intent",

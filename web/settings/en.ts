@@ -9,7 +9,9 @@ export const en = {
     triggers: "Triggers",
     webhooks: "Webhooks",
     secrets: "Secrets",
+    people: "People",
     sessions: "Sessions",
+    account: "Your account",
   },
   unknown: "There is no such section, or your role may not see it",
   name: "Name",
@@ -105,6 +107,6 @@ export const en = {
     current: "This browser",
     ends: "Ends",
     end: "Sign out",
-    endHelp: "That browser will need a new sign-in link.",
+    endHelp: "That browser will have to sign in again.",
   },
 };

@@ -11,7 +11,9 @@ export const es: typeof en = {
     triggers: "Disparadores",
     webhooks: "Webhooks",
     secrets: "Secretos",
+    people: "Personas",
     sessions: "Sesiones",
+    account: "Tu cuenta",
   },
   unknown: "Esa sección no existe o tu rol no puede verla",
   name: "Nombre",
@@ -106,6 +108,6 @@ export const es: typeof en = {
     current: "Este navegador",
     ends: "Termina",
     end: "Cerrar sesión",
-    endHelp: "Ese navegador necesitará un nuevo enlace de acceso.",
+    endHelp: "Ese navegador tendrá que volver a iniciar sesión.",
   },
 };

@@ -24,9 +24,8 @@ function describeScopes({ scopes: held, release_profiles: only }: Key): string[]
   return held.map((scope) => (scope === "release" && only ? `release: ${only.join(", ")}` : scope));
 }
 
-export function Keys(): ReactNode {
+export function KeyTable({ label, keys }: { label: string; keys: Key[] }): ReactNode {
   const { keys: t, ...all } = useStrings();
-  const keys = useRead("key_list", {});
   const columns: Column<Key>[] = [
     { title: all.name, cell: ({ id, name }) => <ItemLink text={name} item={id} /> },
     { title: t.scopes, cell: (key) => <Chips items={describeScopes(key)} /> },
@@ -44,6 +43,7 @@ export function Keys(): ReactNode {
           <Badge>{all.revoked}</Badge>
         ) : (
           <ConfirmButton
+            needs="viewer"
             verb={all.revoke}
             target={name}
             consequence={t.revokeHelp}
@@ -53,6 +53,12 @@ export function Keys(): ReactNode {
         ),
     },
   ];
+  return <Table label={label} columns={columns} rows={keys} rowKey={({ id }) => id} />;
+}
+
+export function Keys(): ReactNode {
+  const { keys: t, ...all } = useStrings();
+  const keys = useRead("key_list", {});
   const add = (
     <DialogButton icon={Plus} needs="owner" dialog={(close) => <CreateKeyDialog onClose={close} />}>
       {t.add}
@@ -61,11 +67,7 @@ export function Keys(): ReactNode {
   return (
     <Section title={all.sections.keys} actions={add}>
       <p className="muted">{t.help}</p>
-      <Loaded query={keys}>
-        {({ items }) => (
-          <Table label={all.sections.keys} columns={columns} rows={items} rowKey={({ id }) => id} />
-        )}
-      </Loaded>
+      <Loaded query={keys}>{({ items }) => <KeyTable label={all.sections.keys} keys={items} />}</Loaded>
     </Section>
   );
 }

@@ -3,6 +3,8 @@ import type { PersonRole } from "../../core/contract/principal.ts";
 import { SupervisionSettings } from "../setup/supervision-settings.tsx";
 import { Triggers } from "../webhooks/triggers.tsx";
 import { Webhooks } from "../webhooks/webhooks.tsx";
+import { Account } from "../people/account.tsx";
+import { People } from "../people/people.tsx";
 import { Agents } from "./agents.tsx";
 import type { en } from "./en.ts";
 import { Keys } from "./keys.tsx";
@@ -28,5 +30,7 @@ export const sections: SettingsSection[] = [
   { name: "triggers", Content: Triggers },
   { name: "webhooks", Content: Webhooks },
   { name: "secrets", Content: Secrets },
+  { name: "people", Content: People },
   { name: "sessions", Content: Sessions },
+  { name: "account", Content: Account },
 ];

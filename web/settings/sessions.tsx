@@ -17,9 +17,13 @@ export function Sessions(): ReactNode {
   const columns: Column<ItemOf<"session_list">>[] = [
     {
       title: t.person,
-      cell: ({ session_id, person, role }) => (
+      cell: ({ session_id, person, role, browser }) => (
         <>
-          <ItemLink text={person} item={session_id} /> <small>{roles[role]}</small>
+          <ItemLink text={person} item={session_id} />{" "}
+          <small>
+            {roles[role]}
+            {browser && ` · ${browser}`}
+          </small>
         </>
       ),
     },

@@ -11,6 +11,7 @@ import { gatewayHandlers } from "./gateway.ts";
 import { mandateHandlers } from "./mandates.ts";
 import { messagingHandlers } from "./messaging.ts";
 import { oauthHandlers } from "./oauth.ts";
+import { peopleHandlers } from "./people.ts";
 import { profileHandlers } from "./profiles.ts";
 import { reviewHandlers } from "./review.ts";
 import { runHandlers } from "./run.ts";
@@ -24,6 +25,7 @@ import { workspaceHandlers } from "./workspace.ts";
 export const handlers: Handlers<typeof operations> = {
   ...workspaceHandlers,
   ...sessionHandlers,
+  ...peopleHandlers,
   ...setupHandlers,
   ...auditHandlers,
   ...evidenceHandlers,

@@ -17,6 +17,7 @@ export const workspaceHandlers: Handlers<typeof workspaceOperations> = {
     ...(principal.kind === "key" && { scopes: principal.scopes }),
     ...(principal.kind === "session" && { role: principal.role }),
     ...(principal.kind === "agent" && { roles: principal.roles }),
+    ...("personId" in principal && { person_id: principal.personId }),
   }),
   workspace_bootstrap: bootstrapWorkspace,
   root_key_prepare: prepareRootKey,

@@ -5,6 +5,7 @@ import type { Env } from "../../durable-objects/kernel/env.ts";
 import { rootKeyOf } from "../auth/keyring.ts";
 import { toFailure } from "../dispatch.ts";
 import { publicReportKeys } from "../evidence/report-keys.ts";
+import { addLoginRoutes } from "../logins/terminal.ts";
 import { mandateChangesRoute } from "../mandates/changes-route.ts";
 import { mcpRoute } from "../mcp/route.ts";
 import { listenRoute } from "../messaging/listen-route.ts";
@@ -45,6 +46,7 @@ app.get("/api/mandate/changes", mandateChangesRoute);
 app.get("/api/work/changes", workChangesRoute);
 app.all("/mcp", mcpRoute);
 addSessionRoutes(app);
+addLoginRoutes(app);
 addOAuthRoutes(app);
 addOperationRoutes(app);
 

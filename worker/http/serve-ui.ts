@@ -24,7 +24,7 @@ const pageHeaders = {
   "cache-control": "no-store",
 };
 
-const filePath = /^\/(?:assets\/[\w.-]+|theme\.js|icon\.svg)$/;
+const filePath = /^\/(?:assets\/[\w.-]+|theme\.js|passkey\.js|icon\.svg)$/;
 const machinePath = /^\/(?:api|mcp|\.well-known)(?:\/|$)/;
 
 /** A file of the web UI or, for any address that a browser opens, its one page. */
@@ -35,7 +35,7 @@ export async function serveUi(http: Http): Promise<Response | undefined> {
   const isPage =
     path === "/" || (!machinePath.test(path) && http.req.header("accept")?.includes("text/html"));
   if (!isPage) return undefined;
-  if (!(await signedInAs(http))) return signedOutPage();
+  if (!(await signedInAs(http))) return signedOutPage(raw);
   const page = await http.env.ASSETS.fetch(new URL("/index.html", raw.url));
   return new Response(page.body, { status: page.status, headers: pageHeaders });
 }

@@ -5,10 +5,11 @@ import type { Context } from "../context.ts";
 import { dispatch } from "../dispatch.ts";
 import { type Http, openContext } from "../http/open-context.ts";
 import { readBytes } from "../http/read-body.ts";
+import { signedOutPage } from "../sessions/pages.ts";
 import { changeWorkspace } from "../workspace/change-workspace.ts";
 import { atIssuer, authorizationServer } from "./authorization-server.ts";
 import { choicesFor } from "./choices.ts";
-import { consentPage, refusedPage, signInFirstPage } from "./consent-page.ts";
+import { consentPage, refusedPage } from "./consent-page.ts";
 
 function redirect(location: string): Response {
   return new Response(null, { status: 303, headers: { location, "cache-control": "no-store" } });
@@ -70,8 +71,7 @@ export async function authorizeRoute(http: Http): Promise<Response> {
   const { raw } = http.req;
   limitVisitor(raw);
   const context = await signedIn(http);
-  const { pathname, search } = new URL(raw.url);
-  if (!context) return signInFirstPage(pathname + search);
+  if (!context) return signedOutPage(raw, { status: 401 });
 
   const oauth = (await authorizationServer(http.env, raw)).getOAuthApi(http.env);
   const { AuthorizationError, CimdFetchError } = await import("@cloudflare/workers-oauth-provider");

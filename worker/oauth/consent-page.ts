@@ -48,12 +48,6 @@ export function consentPage(
   return page("Connect an MCP client", body, { formAction: "*" });
 }
 
-export function signInFirstPage(path: string): Promise<Response> {
-  const body = html`<p>An MCP client asks to connect. Only a signed-in person can allow that.</p>
-    <p><a href="/sign-in" target="_blank">Sign in</a>, then <a href="${path}">continue here</a>.</p>`;
-  return page("Sign in first", body, { status: 401 });
-}
-
 export function refusedPage(reason: string): Promise<Response> {
   return page("This client cannot connect", html`<p>${reason}</p>`, { status: 400 });
 }

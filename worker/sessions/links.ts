@@ -6,40 +6,40 @@ import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { spellId } from "../../core/contract/ids.ts";
 import { sha256Hex } from "../../core/digest.ts";
 import { isoTime } from "../../core/duration.ts";
-import type { D1 } from "../../durable-objects/kernel/d1.ts";
+import { type D1, d1 } from "../../durable-objects/kernel/d1.ts";
+import type { Env } from "../../durable-objects/kernel/env.ts";
 import { loadKeyring } from "../auth/keyring.ts";
 import { siteOrigin } from "../auth/session-cookie.ts";
 import { type Context, type Handler, newIdPart } from "../context.ts";
+import { type Person, peopleOf, requirePerson, signedInPerson } from "../people/find-person.ts";
 import { changeWorkspace } from "../workspace/change-workspace.ts";
 import { people } from "../workspace/d1-tables.ts";
 import { signInLinks } from "./d1-tables.ts";
+import { startSession } from "./start-session.ts";
 
 const linkLifeMs = 10 * 60_000;
 
-export type Person = typeof people.$inferSelect;
-
-async function personFor(db: D1, { workspace, principal }: Context): Promise<Person> {
-  const who = principal.kind === "session" ? eq(people.id, principal.personId) : eq(people.role, "owner");
-  const person = await db
-    .select()
-    .from(people)
-    .where(and(eq(people.workspace, workspace), who))
-    .orderBy(people.createdAt)
-    .get();
-  if (person) return person;
-  if (principal.kind === "session") throw new SwitchboardError("credential_revoked");
-  throw new SwitchboardError("workspace_not_found", `No workspace is named ${workspace}.`);
+/** Derived from a seed, so that a replay can give the same link although no stored result holds it. */
+export async function codeFrom(env: Env, purpose: string, seed: string): Promise<string> {
+  const { signing } = (await loadKeyring(env)).current;
+  return spellId(hmac(sha256, signing, utf8ToBytes(`${purpose} ${seed}`)));
 }
 
-export const createSignInLink: Handler<"sign_in_link_create"> = async (context, { next }) => {
-  const { workspace, principal } = context;
-  const { signing } = (await loadKeyring(context.env)).current;
-  // Derived from a seed, so that a replay can give the same link although no stored result holds it.
-  const codeOf = (seed: string): string => spellId(hmac(sha256, signing, utf8ToBytes(`sign-in ${seed}`)));
+async function personFor(db: D1, context: Context, named: string | undefined): Promise<Person> {
+  if (context.principal.kind === "session") {
+    if (named) throw new SwitchboardError("forbidden", "Only the root key names whom a link signs in.");
+    return signedInPerson(db, context);
+  }
+  const everyone = await peopleOf(db, context.workspace);
+  return requirePerson(everyone, named ?? everyone.find(({ role }) => role === "owner")?.id ?? "an owner");
+}
+
+export const createSignInLink: Handler<"sign_in_link_create"> = async (context, { next, person }) => {
+  const { env, workspace, principal } = context;
   const { seed, ...link } = await changeWorkspace(context, async (db, now) => {
-    const { id: personId, name } = await personFor(db, context);
+    const { id: personId, name } = await personFor(db, context, person);
     const result = { seed: newIdPart({}, 32), person: name, expires_at: isoTime(now + linkLifeMs) };
-    const digest = sha256Hex(codeOf(result.seed));
+    const digest = sha256Hex(await codeFrom(env, "sign-in", result.seed));
     const row = { digest, workspace, personId, madeBy: principal.id, next, expiresAt: result.expires_at };
     return {
       result,
@@ -50,7 +50,8 @@ export const createSignInLink: Handler<"sign_in_link_create"> = async (context, 
       ],
     };
   });
-  return { url: `${siteOrigin(context.request)}/sign-in?code=${codeOf(seed)}`, ...link };
+  const code = await codeFrom(env, "sign-in", seed);
+  return { url: `${siteOrigin(context.request)}/sign-in?code=${code}`, ...link };
 };
 
 /** Reads a link that is still good, without using it up. */
@@ -67,4 +68,13 @@ export async function requireLink(
     .get();
   if (!link) throw new SwitchboardError("sign_in_link_invalid");
   return link;
+}
+
+export async function useLink(visitor: Context, code: string): Promise<{ token: string; next: string }> {
+  const { next, person } = await requireLink(d1(visitor.env), code);
+  const token = await startSession({ ...visitor, workspace: person.workspace }, async (db) => {
+    const { digest, person } = await requireLink(db, code);
+    return { person, writes: [db.delete(signInLinks).where(eq(signInLinks.digest, digest))] };
+  });
+  return { token, next };
 }

@@ -1,7 +1,11 @@
 import { html } from "hono/html";
 import type { Principal } from "../../core/contract/principal.ts";
-import { page } from "../http/page.ts";
-import type { Person } from "./links.ts";
+import { isLoopbackHost } from "../../core/outbound-url.ts";
+import { type Markup, page } from "../http/page.ts";
+import { isAddress } from "../people/ceremony.ts";
+import type { Person } from "../people/find-person.ts";
+import type { Invitation } from "../people/invitations.ts";
+import { wordsFor } from "./words.ts";
 
 /** A page that a browser loads ahead of time, or in the background, waits until a person looks at it. */
 const submitWhenSeen = `
@@ -14,36 +18,85 @@ const submitWhenSeen = `
   document.addEventListener("visibilitychange", submit);
   submit();`;
 
+function codeForm(action: string, code: string, button: string): Markup {
+  return html`<form method="post" action="${action}">
+    <input type="hidden" name="code" value="${code}" />
+    <button autofocus>${button}</button>
+  </form>`;
+}
+
 /** It asks first if it would replace another person's session, since anyone can send a link of their own. */
-export function confirmPage(code: string, person: Person, present: Principal | undefined): Promise<Response> {
+export function confirmPage(
+  request: Request,
+  code: string,
+  person: Person,
+  present?: Principal,
+): Promise<Response> {
+  const t = wordsFor(request);
   const replaced = present?.kind === "session" && present.personId !== person.id ? present : undefined;
-  const body = html`<p>
-      This link signs you in as <b>${person.name}</b> in the workspace <b>${person.workspace}</b>.
-    </p>
-    ${replaced && html`<p>This browser will no longer be ${replaced.name} in ${replaced.workspace}.</p>`}
-    <form method="post" action="/sign-in">
-      <input type="hidden" name="code" value="${code}" />
-      <button autofocus>Sign in</button>
-    </form>`;
-  return page("Sign in", body, { script: replaced ? "" : submitWhenSeen });
+  const body = html`<p>${t.linkFor(person.name, person.workspace)}</p>
+    ${replaced && html`<p>${t.replaces(replaced.name, replaced.workspace)}</p>`}
+    ${codeForm("/sign-in", code, t.signIn)}`;
+  return page(t.signIn, body, { lang: t.lang, script: replaced ? "" : submitWhenSeen });
 }
 
-export function signedInPage({ name, workspace }: Principal): Promise<Response> {
-  const body = html`<p>You are <b>${name}</b> in the workspace <b>${workspace}</b>.</p>
-    <p><a href="/">Open Switchboard</a></p>
-    <form method="post" action="/sign-out"><button>Sign out</button></form>`;
-  return page("Signed in", body);
+/** An invitation travels by mail, whose scanners run scripts, so this page waits for a click. */
+export function joinPage(
+  request: Request,
+  code: string,
+  invitation: Invitation,
+  present?: Principal,
+): Promise<Response> {
+  const t = wordsFor(request);
+  const body = html`<p>${t.invitedAs(invitation.name, invitation.workspace, invitation.role)}</p>
+    ${present && html`<p>${t.replaces(present.name, present.workspace)}</p>`}
+    ${codeForm("/join", code, t.join)}`;
+  return page(t.joinTitle, body, { lang: t.lang });
 }
 
-const howToSignIn = html`<p>
-  Run <code>switchboard open</code> in your own terminal, on the machine that has the root key. It makes a
-  link that signs you in.
-</p>`;
-
-export function signedOutPage(): Promise<Response> {
-  return page("Sign in", howToSignIn);
+/** `/passkey.js` works the button. */
+function passkeyOffer(request: Request, next?: string): Markup {
+  const t = wordsFor(request);
+  const url = new URL(request.url);
+  if (!isAddress(url.hostname)) {
+    return html`<p><button id="passkey" data-next="${next}" disabled>${t.usePasskey}</button></p>
+      <p id="problem" role="alert" data-unknown="${t.passkeyUnknown}" data-failed="${t.passkeyFailed}"></p>`;
+  }
+  const isLocal = isLoopbackHost(url.hostname);
+  url.hostname = "localhost";
+  return html`<p>${t.needsHostName} ${isLocal && html`<a href="${url.href}">${url.host}</a>`}</p>`;
 }
 
-export function spentLinkPage(): Promise<Response> {
-  return page("This link has been used or has expired", howToSignIn, { status: 410 });
+const module = "/passkey.js";
+
+export function signedInPage(request: Request, { name, workspace }: Principal): Promise<Response> {
+  const t = wordsFor(request);
+  const body = html`<p>${t.youAre(name, workspace)}</p>
+    <p><a href="/">${t.open}</a></p>
+    <form method="post" action="/sign-out"><button class="quiet">${t.signOut}</button></form>`;
+  return page(t.signedIn, body, { lang: t.lang });
+}
+
+/** Without `next`, a passkey leads back to the address that was asked for. */
+export function signedOutPage(
+  request: Request,
+  { next, status = 200 }: { next?: string; status?: number } = {},
+): Promise<Response> {
+  const { signIn, otherWays, lang } = wordsFor(request);
+  return page(signIn, html`${passkeyOffer(request, next)} ${otherWays}`, { lang, module, status });
+}
+
+export function spentLinkPage(request: Request): Promise<Response> {
+  const { spentLink, otherWays, lang } = wordsFor(request);
+  return page(spentLink, html`${passkeyOffer(request, "/")} ${otherWays}`, { lang, module, status: 410 });
+}
+
+export function spentInvitationPage(request: Request): Promise<Response> {
+  const { spentInvitation, askAgain, signIn, lang } = wordsFor(request);
+  return page(
+    spentInvitation,
+    html`<p>${askAgain}</p>
+      <p><a href="/">${signIn}</a></p>`,
+    { lang, status: 410 },
+  );
 }

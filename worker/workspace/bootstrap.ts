@@ -1,13 +1,12 @@
 import { eq } from "drizzle-orm";
-import { formatId } from "../../core/contract/ids.ts";
 import { scopes } from "../../core/contract/principal.ts";
-import { isoTime } from "../../core/duration.ts";
-import { chains } from "../../durable-objects/kernel/d1-tables.ts";
 import type { D1Write } from "../../durable-objects/kernel/d1.ts";
 import { credentials } from "../auth/d1-tables.ts";
-import { type Handler, newIdPart } from "../context.ts";
-import { changeWorkspace, workspaceChain } from "./change-workspace.ts";
-import { people, workspaces } from "./d1-tables.ts";
+import type { Handler } from "../context.ts";
+import { newPerson } from "../people/find-person.ts";
+import { foundingWrites } from "../people/workspaces.ts";
+import { changeWorkspace } from "./change-workspace.ts";
+import { workspaces } from "./d1-tables.ts";
 import { findKey, newKeyRow, toKey, withToken } from "./keys.ts";
 
 export const bootstrapWorkspace: Handler<"workspace_bootstrap"> = async (context, input) => {
@@ -17,15 +16,7 @@ export const bootstrapWorkspace: Handler<"workspace_bootstrap"> = async (context
     if (await findKey(db, workspace, row.name)) row.name = `${row.name} (${row.id})`;
     const writes: D1Write[] = [db.insert(credentials).values(row)];
     const exists = await db.select().from(workspaces).where(eq(workspaces.name, workspace)).get();
-    if (!exists) {
-      const createdAt = isoTime(now);
-      const id = formatId("p", newIdPart({}));
-      writes.push(
-        db.insert(workspaces).values({ name: workspace, createdAt }),
-        db.insert(chains).values({ workspace, chain: workspaceChain }),
-        db.insert(people).values({ workspace, id, name: "Owner", role: "owner", createdAt }),
-      );
-    }
+    if (!exists) writes.push(...foundingWrites(db, newPerson(workspace, "Owner", "owner", now)));
     const event = {
       type: exists ? "key.created" : "workspace.created",
       subject: row.id,

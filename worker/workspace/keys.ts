@@ -1,29 +1,28 @@
-import { and, eq, isNull, or } from "drizzle-orm";
+import { type SQL, and, eq, isNull, or } from "drizzle-orm";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { formatId } from "../../core/contract/ids.ts";
 import type { OutputOf } from "../../core/contract/operations/index.ts";
 import type { Grants, Principal } from "../../core/contract/principal.ts";
 import { isoTime } from "../../core/duration.ts";
 import { type D1, d1 } from "../../durable-objects/kernel/d1.ts";
-import { feedOf } from "../../durable-objects/kernel/env.ts";
-import { type CredentialRow, credentialTag, isCredential } from "../auth/credentials.ts";
+import { type CredentialRow, isCredential, managedBy, outlastCredentials } from "../auth/credentials.ts";
 import { credentials } from "../auth/d1-tables.ts";
 import { signToken } from "../auth/tokens.ts";
 import { type Context, type Handler, newIdPart } from "../context.ts";
 import { releaseClaims } from "../runs/release-claims.ts";
-import { outlastSnapshots } from "../snapshot.ts";
 import { changeWorkspace } from "./change-workspace.ts";
 
 type Key = OutputOf<"key_create">["key"];
 type KeyGrants = Extract<Grants, { kind: "key" }>;
 
 export function toKey({ id, name, grants, createdAt, revokedAt }: CredentialRow): Key {
-  const { scopes = [], releaseProfiles = null } = grants.kind === "key" ? grants : {};
+  const { scopes = [], releaseProfiles = null, personId = null } = grants.kind === "key" ? grants : {};
   return {
     id,
     name,
     scopes,
     release_profiles: releaseProfiles,
+    person_id: personId,
     created_at: createdAt,
     revoked_at: revokedAt,
   };
@@ -44,13 +43,18 @@ export function newKeyRow(workspace: string, name: string, grants: KeyGrants, no
   };
 }
 
-export function findKey(db: D1, workspace: string, idOrName: string): Promise<CredentialRow | undefined> {
+export function findKey(
+  db: D1,
+  workspace: string,
+  idOrName: string,
+  among?: SQL,
+): Promise<CredentialRow | undefined> {
   const { id, name, kind, revokedAt } = credentials;
   const named = or(eq(id, idOrName), and(eq(name, idOrName), isNull(revokedAt)));
   return db
     .select()
     .from(credentials)
-    .where(and(eq(credentials.workspace, workspace), eq(kind, "key"), named))
+    .where(and(eq(credentials.workspace, workspace), eq(kind, "key"), named, among))
     .get();
 }
 
@@ -75,7 +79,8 @@ function refuseWider(maker: Principal, { scopes, releaseProfiles }: KeyGrants): 
 
 export const createKey: Handler<"key_create"> = async (context, input) => {
   const scopes = [...new Set(input.scopes)];
-  const grants: KeyGrants = { kind: "key", scopes, releaseProfiles: input.release_profiles };
+  const personId = "personId" in context.principal ? context.principal.personId : undefined;
+  const grants: KeyGrants = { kind: "key", scopes, releaseProfiles: input.release_profiles, personId };
   refuseWider(context.principal, grants);
   const key = await changeWorkspace(context, async (db, now) => {
     if (await findKey(db, context.workspace, input.name)) {
@@ -91,19 +96,19 @@ export const createKey: Handler<"key_create"> = async (context, input) => {
   return withToken(context, key);
 };
 
-export const listKeys: Handler<"key_list"> = async ({ env, workspace }) => {
-  const rows = await d1(env)
+export const listKeys: Handler<"key_list"> = async (context) => {
+  const rows = await d1(context.env)
     .select()
     .from(credentials)
-    .where(and(eq(credentials.workspace, workspace), eq(credentials.kind, "key")))
+    .where(and(managedBy(context), eq(credentials.kind, "key")))
     .orderBy(credentials.createdAt);
   return { items: rows.map(toKey), next_cursor: null };
 };
 
 export const revokeKey: Handler<"key_revoke"> = async (context, input) => {
-  const { env, workspace } = context;
+  const { workspace } = context;
   const key = await changeWorkspace(context, async (db, now) => {
-    const row = await findKey(db, workspace, input.key);
+    const row = await findKey(db, workspace, input.key, managedBy(context));
     if (!row) throw new SwitchboardError("key_not_found", `No key has the id or name ${input.key}.`);
     if (row.revokedAt) return { result: toKey(row) };
     const revokedAt = isoTime(now);
@@ -113,7 +118,7 @@ export const revokeKey: Handler<"key_revoke"> = async (context, input) => {
       writes: [db.update(credentials).set({ revokedAt }).where(isCredential(workspace, row.id))],
     };
   });
-  await Promise.all([outlastSnapshots(), feedOf(env, workspace).closeSockets(credentialTag(key.id))]);
+  await outlastCredentials(context, [key.id]);
   await releaseClaims(context, key.id);
   return { key };
 };

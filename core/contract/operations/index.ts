@@ -11,6 +11,7 @@ import { gatewayOperations } from "./gateway.ts";
 import { mandateOperations } from "./mandates.ts";
 import { messagingOperations } from "./messaging.ts";
 import { oauthOperations } from "./oauth.ts";
+import { peopleOperations } from "./people.ts";
 import { profileOperations } from "./profiles.ts";
 import { reviewOperations } from "./review.ts";
 import { runOperations } from "./run.ts";
@@ -24,6 +25,7 @@ import { workspaceOperations } from "./workspace.ts";
 export const operations = {
   ...workspaceOperations,
   ...sessionOperations,
+  ...peopleOperations,
   ...setupOperations,
   ...auditOperations,
   ...evidenceOperations,

@@ -7,6 +7,7 @@ const session = z.object({
   session_id: z.string(),
   person: z.string(),
   role: z.enum(personRoles),
+  browser: z.string().nullable().describe("As it described itself when it signed in."),
   current: z.boolean().describe("Whether it is the caller's."),
   created_at: timestamp,
   expires_at: timestamp.nullable(),
@@ -22,8 +23,11 @@ export const sessionOperations = {
   sign_in_link_create: operation({
     summary:
       "Makes a link that signs one browser in, once, within ten minutes: as the caller, or with the root " +
-      "key as the workspace's owner.",
-    input: z.strictObject({ next: localPath.default("/").describe("Where the browser goes afterwards.") }),
+      "key as the workspace's first owner or the person named.",
+    input: z.strictObject({
+      next: localPath.default("/").describe("Where the browser goes afterwards."),
+      person: label.optional().describe("For the root key: whom it signs in, by id or name."),
+    }),
     output: z.object({ url: z.string(), person: z.string(), expires_at: timestamp }),
     access: { root: true, session: "viewer" },
     readOnly: false,

@@ -9,11 +9,13 @@ const key = z.object({
   name: z.string(),
   scopes: z.array(z.enum(scopes)),
   release_profiles: z.array(z.string()).nullable(),
+  person_id: z.string().nullable().describe("The person whose role bounds it, and with whom it ends."),
   created_at: timestamp,
   revoked_at: timestamp.nullable(),
 });
 
 const admin = { key: ["admin"], session: "owner" } as const;
+const adminOrHolder = { key: ["admin"], session: "viewer" } as const;
 
 export const workspaceOperations = {
   health: operation({
@@ -35,6 +37,7 @@ export const workspaceOperations = {
       scopes: z.array(z.enum(scopes)).optional(),
       role: z.string().optional(),
       roles: z.array(z.string()).optional().describe("An agent's: the work that it may claim."),
+      person_id: z.string().optional(),
     }),
     access: { key: scopes, session: "viewer", agent: true, mandate: true },
     readOnly: true,
@@ -77,18 +80,18 @@ export const workspaceOperations = {
     route: "POST /api/keys",
   }),
   key_list: operation({
-    summary: "Lists the workspace's keys, without their tokens.",
+    summary: "Lists the workspace's keys, without their tokens; for a person below an owner, their own.",
     input: z.strictObject({}),
     output: page(key),
-    access: admin,
+    access: adminOrHolder,
     readOnly: true,
     route: "GET /api/keys",
   }),
   key_revoke: operation({
-    summary: "Revokes a key and closes its sockets.",
+    summary: "Revokes a key and closes its sockets. A person below an owner may revoke their own.",
     input: z.strictObject({ key: label.describe("Its id or name.") }),
     output: z.object({ key }),
-    access: admin,
+    access: adminOrHolder,
     readOnly: false,
     route: "DELETE /api/keys/:key",
   }),

@@ -51,7 +51,8 @@ export function useUi({
       page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
       page.on("console", (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()));
       page.on("dialog", (dialog) => faults.push(`dialog: ${dialog.message()}`));
-      page.on("request", (it) => new URL(it.url()).origin !== ui.server.url && faults.push(it.url()));
+      const own = [ui.server.url, ui.server.url.replace("127.0.0.1", "localhost")];
+      page.on("request", (it) => own.includes(new URL(it.url()).origin) || faults.push(it.url()));
       return page;
     },
     async open(path, options) {

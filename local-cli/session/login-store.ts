@@ -1,0 +1,17 @@
+import { mkdirSync } from "node:fs";
+import { loginsFile, readLogins } from "../connection/logins.ts";
+import { writeWhole } from "../server/write-whole.ts";
+
+/** Replaces the login for `url`, or without a token removes it. */
+export function storeLogin(
+  configDir: string,
+  url: string,
+  token?: string,
+  { makeCurrent = false } = {},
+): void {
+  const before = readLogins(configDir);
+  const logins = [...before.logins.filter((login) => login.url !== url), ...(token ? [{ url, token }] : [])];
+  const current = logins.find((login) => login.url === (makeCurrent ? url : before.current))?.url ?? null;
+  mkdirSync(configDir, { recursive: true, mode: 0o700 });
+  writeWhole(loginsFile(configDir), `${JSON.stringify({ version: 1, current, logins }, null, 2)}\n`);
+}

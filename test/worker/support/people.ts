@@ -1,0 +1,48 @@
+import { createClient } from "../../../core/contract/client.ts";
+import type { PersonRole, Scope } from "../../../core/contract/principal.ts";
+import { origin, send } from "./env.ts";
+import { clientFor, type Workspace } from "./workspace.ts";
+
+/** Each visitor has an address of its own, so that together they stay under the limit on signing in. */
+const newAddress = () => `2001:db8::${crypto.randomUUID().slice(0, 4)}`;
+
+export function visit(path: string, body?: unknown, headers: Record<string, string> = {}) {
+  return send(path, {
+    method: "POST",
+    body: body instanceof URLSearchParams ? body : JSON.stringify(body),
+    headers: { "cf-connecting-ip": newAddress(), ...headers },
+    redirect: "manual",
+  });
+}
+
+export const accept = (url: string) => visit("/join", new URL(url).searchParams);
+
+/** The browser that was given this answer's cookie. */
+export function browserFrom(answer: Response) {
+  const cookie = answer.headers.get("set-cookie")!.split(";")[0]!;
+  const address = newAddress();
+  const headers = { cookie, origin, "cf-connecting-ip": address };
+  const client = createClient({
+    url: origin,
+    transport: (url, init) => send(url, { ...init, headers: { ...init.headers, ...headers } }),
+  });
+  return { cookie, address, ...client };
+}
+
+export async function join({ root }: Pick<Workspace, "root">, name: string, role: PersonRole) {
+  return browserFrom(await accept((await root.call("invitation_create", { name, role })).url));
+}
+
+export async function startLogin(input = {}, headers = {}) {
+  const answer = await visit("/api/login/start", { machine: "laptop", ...input }, headers);
+  const { code, secret } = await answer.json<{ code: string; secret: string }>();
+  const outcome = async () =>
+    (await visit("/api/login/wait", { secret })).json<{ token: string; code?: string }>();
+  return { code, secret, outcome };
+}
+
+export async function logIn(browser: ReturnType<typeof browserFrom>, ...scopes: Scope[]) {
+  const { code, outcome } = await startLogin();
+  await browser.call("login_approve", { code, scopes });
+  return clientFor((await outcome()).token);
+}

@@ -1,0 +1,109 @@
+import { Pencil } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { useAction } from "../api/actions.ts";
+import { type ItemOf, useRead } from "../api/queries.ts";
+import { useCan } from "../api/role.ts";
+import { useCommon } from "../i18n/common.ts";
+import { ConfirmButton } from "../settings/confirm-button.tsx";
+import { ItemLink } from "../settings/item-link.tsx";
+import { Badge } from "../ui/badge.tsx";
+import { DialogButton } from "../ui/dialog-button.tsx";
+import { FormDialog } from "../ui/dialog.tsx";
+import { TextField } from "../ui/fields.tsx";
+import { revealHidden } from "../ui/hidden-characters.ts";
+import { Loaded } from "../ui/loaded.tsx";
+import { Section } from "../ui/page.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { RelativeTime } from "../ui/time.tsx";
+import { Invitations, InviteButton } from "./invitations.tsx";
+import { RoleField } from "./role-field.tsx";
+import { useStrings } from "./strings.ts";
+import "./people.css";
+
+type Person = ItemOf<"person_list">;
+
+export function People(): ReactNode {
+  const { people: t, ...all } = useStrings();
+  const { roles } = useCommon();
+  const people = useRead("person_list", {});
+  const me = useRead("whoami", {}).data?.person_id;
+  const isOwner = useCan("owner");
+  const columns: Column<Person>[] = [
+    {
+      title: all.name,
+      cell: ({ person_id, name }) => (
+        <>
+          <ItemLink text={name} item={person_id} /> {person_id === me && <Badge tone="accent">{t.you}</Badge>}
+        </>
+      ),
+    },
+    { title: all.role, cell: ({ role }) => roles[role] },
+    { title: t.passkeys, secondary: true, cell: ({ passkeys }) => passkeys },
+    { title: t.joined, secondary: true, cell: ({ created_at }) => <RelativeTime at={created_at} /> },
+    { title: all.actions, end: true, cell: (person) => <Actions person={person} /> },
+  ];
+  return (
+    <div className="stack people-sections">
+      <Section title={t.title} actions={<InviteButton />}>
+        <p className="muted">{t.help}</p>
+        <Loaded query={people}>
+          {({ items }) => (
+            <Table label={t.title} columns={columns} rows={items} rowKey={(it) => it.person_id} />
+          )}
+        </Loaded>
+      </Section>
+      {isOwner && <Invitations />}
+    </div>
+  );
+}
+
+function Actions({ person }: { person: Person }): ReactNode {
+  const { people: t, remove } = useStrings();
+  const title = `${t.edit}: ${revealHidden(person.name)}`;
+  return (
+    <span className="row end">
+      <DialogButton
+        variant="ghost"
+        icon={Pencil}
+        label={title}
+        needs="owner"
+        dialog={(close) => <EditDialog title={title} person={person} onClose={close} />}
+      />
+      <ConfirmButton
+        verb={remove}
+        target={person.name}
+        consequence={t.removeHelp}
+        operation="person_remove"
+        input={{ person: person.person_id }}
+      />
+    </span>
+  );
+}
+
+function EditDialog({
+  title,
+  person,
+  onClose,
+}: {
+  title: string;
+  person: Person;
+  onClose: () => void;
+}): ReactNode {
+  const t = useStrings();
+  const { save } = useCommon();
+  const [role, setRole] = useState(person.role);
+  const update = useAction("person_update", { inline: true, onSuccess: onClose });
+  return (
+    <FormDialog
+      title={title}
+      submit={save}
+      action={update}
+      onSubmit={(field) => update.mutate({ person: person.person_id, name: field("name"), role })}
+      onClose={onClose}
+    >
+      <TextField name="name" label={t.name} defaultValue={person.name} required maxLength={200} />
+      <RoleField role={role} onChange={setRole} />
+      <p className="muted">{t.people.editHelp}</p>
+    </FormDialog>
+  );
+}
