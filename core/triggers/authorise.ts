@@ -60,7 +60,10 @@ export function completeMandate(
   const roles = harnessRoles.flatMap((role) => role.authority ?? []);
   const profiles = requested.profiles ?? [...new Set(roles.flatMap((role) => role.profiles ?? registered))];
   if (profiles.length === 0) {
-    fail(`mandate.profiles: Name at least one profile that is registered for ${repos.join(" and ")}.`);
+    const message = `The runs need a mandate, and no profile for it is named or registered for ${repos.join(" and ")}.`;
+    throw new SwitchboardError("mandate_profiles_not_found", message, {
+      nextActions: ["switchboard presets list", "switchboard profiles push"],
+    });
   }
   return {
     repos,

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { z } from "zod";
-import { SwitchboardError } from "../../core/contract/errors/index.ts";
-import type { InputOf } from "../../core/contract/operations/index.ts";
+import { SwitchboardError, hasCode } from "../../core/contract/errors/index.ts";
+import type { InputOf, OutputOf } from "../../core/contract/operations/index.ts";
 import { parseInput } from "../../core/contract/parse-input.ts";
 import { label } from "../../core/contract/records/common.ts";
 import { condition } from "../../core/contract/records/harness-condition.ts";
@@ -16,6 +16,7 @@ import { parseJson } from "../../core/parse-json.ts";
 import { shellLine } from "../../core/shell-words.ts";
 import type { Output } from "../action.ts";
 import { readDataFile } from "../config/data-file.ts";
+import { loadConfig } from "../config/load-config.ts";
 import type { Context } from "../context.ts";
 import { fields, paragraphs } from "../output/layout.ts";
 import { presetSource } from "../presets/mandate-source.ts";
@@ -27,9 +28,12 @@ const triggerFile = z
   .strictObject({
     harness: label,
     ...triggerRules.shape,
+    max_runs_per_day: triggerRules.shape.max_runs_per_day.unwrap(),
     mandate: requestedMandate.extend({ preset: label.optional() }),
   })
-  .partial();
+  .partial()
+  // Taken as it is, a file that was saved empty would make a trigger with no filter.
+  .refine((file) => Object.keys(file).length > 0, "the file is empty");
 type TriggerFile = z.infer<typeof triggerFile>;
 
 interface Options {
@@ -103,8 +107,23 @@ async function requestFor(
   };
 }
 
+/** The harness's roles may need profiles that the repo declares and nothing has used yet. */
+async function create(
+  context: Context,
+  request: InputOf<"trigger_create">,
+): Promise<OutputOf<"trigger_create">> {
+  try {
+    return await context.client().call("trigger_create", request);
+  } catch (error) {
+    if (!hasCode(error, "mandate_profiles_not_found") || request.mandate?.repos) throw error;
+    const { profiles } = await loadConfig(context.cwd);
+    await registerOnFirstUse(context, [...profiles.keys()], error.code);
+    return context.client().call("trigger_create", request);
+  }
+}
+
 export async function addCommand(context: Context, name: string, options: Options): Promise<Output> {
-  const made = await context.client().call("trigger_create", await requestFor(context, name, options));
+  const made = await create(context, await requestFor(context, name, options));
   const { mandate, max_cost_usd_per_day: maxCost } = made;
   const where =
     made.source === "github" ? "In the repo on GitHub, under Settings, Webhooks, enter" : "Give the sender";

@@ -6,7 +6,7 @@ import { shellLine } from "../../core/shell-words.ts";
 import { type Payload, isFormEncoded, parsePayload } from "../../core/triggers/payload.ts";
 import type { Output } from "../action.ts";
 import { readDataFile } from "../config/data-file.ts";
-import { readText } from "../config/read-text.ts";
+import { fileError, readText } from "../config/read-text.ts";
 import type { Context } from "../context.ts";
 import { oneLine } from "../output/harmless.ts";
 import { fields, paragraphs } from "../output/layout.ts";
@@ -24,8 +24,11 @@ const consequences: Record<OutputOf<"trigger_test">["verdict"], string> = {
 };
 
 function readPayload(path: string): Payload {
-  const text = readText(path, "invalid_input")?.trim() ?? "";
-  return isFormEncoded(text) ? parsePayload(text) : readDataFile(path, jsonObject, { code: "invalid_input" });
+  const text = readText(path, "invalid_input")?.trim();
+  if (text === "") throw fileError("invalid_input", path, "the file is empty.");
+  return text && isFormEncoded(text)
+    ? parsePayload(text)
+    : readDataFile(path, jsonObject, { code: "invalid_input" });
 }
 
 async function onlyTrigger(context: Context, file: string): Promise<string> {

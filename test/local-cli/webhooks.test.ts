@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Webhook } from "standardwebhooks";
 import { afterAll, expect, test } from "vitest";
 import { startReceiver } from "../fixtures/receiver.ts";
-import { publishHarness } from "../support/publish-harness.ts";
+import { type HarnessDraft, publishHarness } from "../support/publish-harness.ts";
 import { startServer } from "../support/server.ts";
 import { signedByGitHub, workflowRun } from "../support/signed-delivery.ts";
 
@@ -15,13 +15,14 @@ afterAll(async () => {
 
 const patiently = { timeout: 60_000 };
 const minutes = 60_000;
-await publishHarness(server.client(), "demo", {
+const draft: HarnessDraft = {
   nodes: [
     { name: "fix", type: "task", config: { role_key: "worker" } },
     { name: "done", type: "end" },
   ],
   edges: [{ from: "fix", to: "done" }],
-});
+};
+await publishHarness(server.client(), "demo", draft);
 
 test("twenty copies of one delivery, across a crash, start one run", async () => {
   const { url, secret } = await server.json([
@@ -109,4 +110,19 @@ test("a trigger from a file takes a preset's policy, and `triggers test` shows w
   expect(stdout).toMatch(
     /would start a run[^]*"run": 42[^]*Mandate:[^]*branch +fix\/a[^]*Nothing was started/,
   );
+});
+
+test("with only a harness and a source, the mandate is what the roles need; an empty file is refused", async () => {
+  const files = { ".switchboard.yaml": "profiles:\n  db: { provider: generic }\n", "empty.yaml": "" };
+  const cwd = server.repo("bank", { files });
+  const roles = [{ key: "worker", authority: { profiles: ["db"], allow: ["db_read"] } }];
+  await publishHarness(server.client(), "governed", { ...draft, roles });
+  const add = ["triggers", "add", "bank", "--harness", "governed", "--source", "standard"];
+  for (const args of [
+    [...add, "--file"],
+    ["triggers", "test", "bank"],
+  ]) {
+    expect((await server.cli([...args, "empty.yaml"], { cwd })).stderr).toContain("the file is empty");
+  }
+  expect((await server.json(add, { cwd })).mandate).toMatchObject({ profiles: ["db"], allow: ["db_read"] });
 });
