@@ -173,7 +173,34 @@ browserTest(
   },
 );
 
-browserTest("a key that is held down answers only one decision", async () => {
+browserTest("when someone else answers first, no key or word that follows reaches another decision", async () => {
+  const agent = await agentOn(ui.server, "racer");
+  clearQueueAfterwards(ui.owner);
+  const send = async (content: string) => (await agent.api.call("agent_send", { channel: "race", content })).id;
+  const [noted, unread, selected] = [await send("noted"), await send("unread"), await send("selected")];
+  const answer = (id: string) => ui.server.client().call("decision_decide", { id, verdict: "deny" });
+  const page = await ui.open(`/decisions/${noted}`);
+  const outcome = page.getByRole("article").getByText("Denied by owner");
+
+  await page.getByLabel("Note", { exact: true }).pressSequentially("o");
+  await answer(noted);
+  await outcome.waitFor();
+  await page.keyboard.type("k, just a moment");
+  await page.getByText("The field that you were typing in has gone").waitFor();
+  expect(page.url()).toContain(noted);
+  await page.keyboard.press("Escape");
+  await page.keyboard.press("j");
+  await page.waitForURL(`**/${unread}`);
+
+  await page.getByRole("checkbox", { name: "Select: selected" }).check();
+  await answer(selected);
+  await outcome.waitFor();
+  expect(await page.getByRole("button", { name: "Approve" }).count()).toBe(0);
+  await page.keyboard.press("Escape");
+  await page.getByRole("article").getByText("unread").waitFor();
+});
+
+browserTest("a key that is held down, or a double click, answers only one decision", async () => {
   const agent = await agentOn(ui.server, "eager");
   clearQueueAfterwards(ui.owner);
   await agent.api.call("agent_send", { channel: "one", content: "yes" });
@@ -185,6 +212,7 @@ browserTest("a key that is held down answers only one decision", async () => {
   await page.getByRole("heading", { name: "eager → #two" }).waitFor();
   await ready.waitFor();
   await page.keyboard.down("a");
+  await ready.dispatchEvent("click", { detail: 2 });
   await page.keyboard.press("d");
   await page.getByText("Nothing waits for you").waitFor();
   expect((await ui.owner.call("decision_get", { id })).decision.status).toBe("denied");

@@ -7,7 +7,7 @@ import { useShortcuts } from "../ui/shortcuts.ts";
 import { type Answer, useAnswer } from "./answering.ts";
 import { useStrings } from "./strings.ts";
 
-/** A second press of a key, or a double click, must not answer the decision that has just slid into view. */
+/** A second press of a key must not answer the decision that has just slid into view. */
 const glanceMs = 350;
 
 interface AnswerBarProps {
@@ -51,6 +51,11 @@ export function AnswerBar({ ids, widens, keyed, onAnswered }: AnswerBarProps): R
       : {},
   );
 
+  /** In a conversation, a double click's second half can meet the button of a message that has moved there. */
+  function click(verdict: Answer["verdict"], clicks: number): void {
+    if (clicks < 2) void answer(verdict);
+  }
+
   const several = ids.length > 1;
   return (
     <div className="answer-bar">
@@ -76,7 +81,7 @@ export function AnswerBar({ ids, widens, keyed, onAnswered }: AnswerBarProps): R
         needs="approver"
         busy={busy}
         shortcut={keyed ? "D" : undefined}
-        onClick={() => void answer("deny")}
+        onClick={({ detail }) => click("deny", detail)}
       >
         {several ? t.denyMany(ids.length) : t.deny}
       </Button>
@@ -86,7 +91,7 @@ export function AnswerBar({ ids, widens, keyed, onAnswered }: AnswerBarProps): R
         needs="approver"
         busy={busy}
         shortcut={keyed ? "A" : undefined}
-        onClick={() => void answer("approve")}
+        onClick={({ detail }) => click("approve", detail)}
       >
         {several ? t.approveMany(ids.length) : t.approve}
       </Button>

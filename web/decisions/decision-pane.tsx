@@ -2,13 +2,11 @@ import { ArrowLeft, ArrowRight, Undo2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Decision } from "../../core/contract/records/decision.ts";
 import { useAction } from "../api/actions.ts";
-import { useRead } from "../api/queries.ts";
-import { useStore } from "../app/store.ts";
 import { useCommon } from "../i18n/common.ts";
 import { Button } from "../ui/button.tsx";
 import { Loaded } from "../ui/loaded.tsx";
 import { AnswerBar } from "./answer-bar.tsx";
-import { settled } from "./answering.ts";
+import { useDecision } from "./current-decision.ts";
 import { DecisionCard } from "./decision-card.tsx";
 import { useStrings } from "./strings.ts";
 
@@ -26,11 +24,7 @@ export function DecisionPane({ id, listed, onBack, onAnswered, onNext }: Decisio
   const t = useStrings();
   const common = useCommon();
   const [first] = useState(listed);
-  const read = useRead("decision_get", { id }, { enabled: !listed });
-  const answered = useStore(settled).get(id);
-  const fetched = read.data?.decision;
-  const data =
-    listed ?? (fetched?.status === "pending" ? (answered ?? fetched) : (fetched ?? answered ?? first));
+  const read = useDecision(id, listed, first);
   return (
     <section className="pane decision-pane" aria-label={t.title}>
       <header className="bar narrow-only">
@@ -38,7 +32,7 @@ export function DecisionPane({ id, listed, onBack, onAnswered, onNext }: Decisio
           {common.back}
         </Button>
       </header>
-      <Loaded query={{ data, error: read.error, refetch: read.refetch }}>
+      <Loaded query={read}>
         {(decision) => (
           <>
             <div className="scroll" tabIndex={0}>

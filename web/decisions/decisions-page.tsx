@@ -13,6 +13,7 @@ import { DecisionPane } from "./decision-pane.tsx";
 import { EmptyQueue } from "./empty-queue.tsx";
 import { kinds } from "./kinds.ts";
 import { useQueue } from "./queue.ts";
+import { useSelection } from "./selection.ts";
 import { SelectionPane } from "./selection-pane.tsx";
 import { useStrings } from "./strings.ts";
 
@@ -26,15 +27,13 @@ export function DecisionsPage(): ReactNode {
   useTitle(inHistory ? t.history : t.title);
 
   const selectable = useCan("approver") && !inHistory;
-  const [selected, setSelected] = useState<ReadonlySet<string>>(new Set());
+  const { chosen, ids: selected, toggle, selectAll, clear: unselect } = useSelection(selectable ? items : []);
   const [reviewing, setReviewing] = useState(false);
-  const selection = selectable ? items.filter(({ id }) => selected.has(id)) : [];
-  const allSelected = selection.length === items.length;
-  const selectAll = (): void => setSelected(new Set(items.map(({ id }) => id)));
-  const toggle = (id: string): void =>
-    setSelected(new Set(selected.has(id) ? [...selected].filter((it) => it !== id) : [...selected, id]));
+  const selection = selectable ? chosen.filter((it) => !kind || it.kind === kind) : [];
+  const waiting = items.filter(({ id }) => selected.has(id));
+  const allSelected = waiting.length === items.length;
   function clear(): void {
-    setSelected(new Set());
+    unselect();
     setReviewing(false);
   }
 
@@ -52,6 +51,7 @@ export function DecisionsPage(): ReactNode {
     selection.length > 0 && (wide || reviewing) ? (
       <SelectionPane
         decisions={selection}
+        waiting={waiting}
         onClear={clear}
         onAnswered={() => {
           clear();
@@ -85,7 +85,7 @@ export function DecisionsPage(): ReactNode {
             label={t.kind}
             value={kind ?? ""}
             options={[["", t.allKinds], ...kinds.map((it) => [it, t.kinds[it]] as const)]}
-            onChange={(chosen) => void navigate({ to: "/decisions", search: { view, kind: chosen } })}
+            onChange={(picked) => void navigate({ to: "/decisions", search: { view, kind: picked } })}
           />
         </header>
         <Loaded query={query}>

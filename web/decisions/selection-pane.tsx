@@ -4,18 +4,22 @@ import type { Decision } from "../../core/contract/records/decision.ts";
 import { Button } from "../ui/button.tsx";
 import { VirtualRows } from "../ui/virtual-rows.tsx";
 import { AnswerBar } from "./answer-bar.tsx";
+import { useDecision } from "./current-decision.ts";
 import { DecisionCard } from "./decision-card.tsx";
 import { useStrings } from "./strings.ts";
 
 interface SelectionPaneProps {
   decisions: Decision[];
+  /** Those of them that still wait. */
+  waiting: Decision[];
   onClear: () => void;
   onAnswered: () => void;
 }
 
 /** Every selected decision in full, so that one answer for all still covers only what was shown. */
-export function SelectionPane({ decisions, onClear, onAnswered }: SelectionPaneProps): ReactNode {
+export function SelectionPane({ decisions, waiting, onClear, onAnswered }: SelectionPaneProps): ReactNode {
   const t = useStrings();
+  const listed = new Map(waiting.map((it) => [it.id, it]));
   const scroller = useRef<HTMLDivElement>(null);
   const virtualizer = useVirtualizer({
     count: decisions.length,
@@ -33,10 +37,14 @@ export function SelectionPane({ decisions, onClear, onAnswered }: SelectionPaneP
       </header>
       <div className="scroll" ref={scroller} tabIndex={0}>
         <VirtualRows virtualizer={virtualizer} items={decisions}>
-          {(decision) => <DecisionCard decision={decision} />}
+          {(decision) => <SelectedCard first={decision} listed={listed.get(decision.id)} />}
         </VirtualRows>
       </div>
-      <AnswerBar keyed ids={decisions.map(({ id }) => id)} onAnswered={onAnswered} />
+      {listed.size > 0 && <AnswerBar keyed ids={[...listed.keys()]} onAnswered={onAnswered} />}
     </section>
   );
+}
+
+function SelectedCard({ first, listed }: { first: Decision; listed: Decision | undefined }): ReactNode {
+  return <DecisionCard decision={useDecision(first.id, listed, first).data ?? first} />;
 }

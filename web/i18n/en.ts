@@ -35,6 +35,7 @@ export const en = {
     count === 1 ? "A decision waits for you" : `${count} decisions wait for you`,
   shortcuts: "Keyboard shortcuts",
   singleKeys: "Single-key shortcuts",
+  fieldGone: "The field that you were typing in has gone. Press Esc to use the single keys again.",
   keys: {
     move: "Next or previous decision",
     approve: "Approve",

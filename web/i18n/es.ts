@@ -36,6 +36,7 @@ export const es: typeof en = {
   newDecisions: (count) => (count === 1 ? "Te espera una decisión" : `Te esperan ${count} decisiones`),
   shortcuts: "Atajos de teclado",
   singleKeys: "Atajos de una tecla",
+  fieldGone: "El campo en el que escribías ya no está. Pulsa Esc para volver a usar los atajos.",
   keys: {
     move: "Decisión siguiente o anterior",
     approve: "Aprobar",

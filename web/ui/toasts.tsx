@@ -8,7 +8,7 @@ let lastId = 0;
 
 export function toast(text: string, tone: Tone = "success"): void {
   const id = ++lastId;
-  const kept = toasts.get().filter((it) => it.tone !== "success");
+  const kept = toasts.get().filter((it) => it.tone !== "success" && it.text !== text);
   toasts.set([...kept.slice(-2), { id, text, tone }]);
   setTimeout(() => toasts.set(toasts.get().filter((it) => it.id !== id)), tone === "success" ? 3000 : 9000);
 }
