@@ -173,32 +173,36 @@ browserTest(
   },
 );
 
-browserTest("when someone else answers first, no key or word that follows reaches another decision", async () => {
-  const agent = await agentOn(ui.server, "racer");
-  clearQueueAfterwards(ui.owner);
-  const send = async (content: string) => (await agent.api.call("agent_send", { channel: "race", content })).id;
-  const [noted, unread, selected] = [await send("noted"), await send("unread"), await send("selected")];
-  const answer = (id: string) => ui.server.client().call("decision_decide", { id, verdict: "deny" });
-  const page = await ui.open(`/decisions/${noted}`);
-  const outcome = page.getByRole("article").getByText("Denied by owner");
+browserTest(
+  "when someone else answers first, no key or word that follows reaches another decision",
+  async () => {
+    const agent = await agentOn(ui.server, "racer");
+    clearQueueAfterwards(ui.owner);
+    const send = async (content: string) =>
+      (await agent.api.call("agent_send", { channel: "race", content })).id;
+    const [noted, unread, selected] = [await send("noted"), await send("unread"), await send("selected")];
+    const answer = (id: string) => ui.server.client().call("decision_decide", { id, verdict: "deny" });
+    const page = await ui.open(`/decisions/${noted}`);
+    const outcome = page.getByRole("article").getByText("Denied by owner");
 
-  await page.getByLabel("Note", { exact: true }).pressSequentially("o");
-  await answer(noted);
-  await outcome.waitFor();
-  await page.keyboard.type("k, just a moment");
-  await page.getByText("The field that you were typing in has gone").waitFor();
-  expect(page.url()).toContain(noted);
-  await page.keyboard.press("Escape");
-  await page.keyboard.press("j");
-  await page.waitForURL(`**/${unread}`);
+    await page.getByLabel("Note", { exact: true }).pressSequentially("o");
+    await answer(noted);
+    await outcome.waitFor();
+    await page.keyboard.type("k, just a moment");
+    await page.getByText("The field that you were typing in has gone").waitFor();
+    expect(page.url()).toContain(noted);
+    await page.keyboard.press("Escape");
+    await page.keyboard.press("j");
+    await page.waitForURL(`**/${unread}`);
 
-  await page.getByRole("checkbox", { name: "Select: selected" }).check();
-  await answer(selected);
-  await outcome.waitFor();
-  expect(await page.getByRole("button", { name: "Approve" }).count()).toBe(0);
-  await page.keyboard.press("Escape");
-  await page.getByRole("article").getByText("unread").waitFor();
-});
+    await page.getByRole("checkbox", { name: "Select: selected" }).check();
+    await answer(selected);
+    await outcome.waitFor();
+    expect(await page.getByRole("button", { name: "Approve" }).count()).toBe(0);
+    await page.keyboard.press("Escape");
+    await page.getByRole("article").getByText("unread").waitFor();
+  },
+);
 
 browserTest("a key that is held down, or a double click, answers only one decision", async () => {
   const agent = await agentOn(ui.server, "eager");

@@ -57,6 +57,10 @@ export const triggerRules = z.object({
   repo: placeField.optional(),
   branch: placeField.optional(),
   commit: placeField.optional(),
+  allow_forks: z
+    .boolean()
+    .optional()
+    .describe("Grants the mandate for a GitHub fork's commit too. Default: no."),
   channel: channelName.optional().describe("Gives each run a conversation in this channel."),
   concurrency: z
     .strictObject({ key: template.optional(), mode: concurrencyMode })

@@ -105,6 +105,20 @@ describe("events", () => {
     expect(JSON.stringify(hook.sent)).not.toContain("private");
   });
 
+  test("a contract change and a tripped loop guard link to their decisions too", async () => {
+    const team = await newTeam({ mode: "auto" });
+    const hook = await addEndpoint(team, { events: ["decision.pending"] });
+    const start = { channel: "governed", title: "Migrate", contract: "dsp.v1" };
+    const { conversation } = await team.back.call("agent_conversation_start", start);
+    await team.back.call("agent_conversation_set_contract", { conversation, contract_name: null });
+    await team.owner.call("agent_update", { name: "back", loop_guard: 1 });
+    for (const content of ["one", "two"]) await team.back.call("agent_send", { channel: "team", content });
+    await hook.attempts(3);
+    const { items } = await team.owner.call("decision_list", {});
+    expect(items.map((it) => it.kind).toSorted()).toEqual(["contract_change", "loop_guard", "message"]);
+    expect(new Set(hook.bodies().map((it) => it.data.id))).toEqual(new Set(items.map((it) => it.id)));
+  });
+
   test("a held message is sent only once it is delivered, and deleting its channel erases it from the log", async () => {
     const team = await newTeam({ mode: "manual" });
     const hook = await addEndpoint(team, { events: ["message.delivered"] });

@@ -246,6 +246,27 @@ describe("the root mandate", () => {
     expect(await fail({ repo: "https://example.test/Acme/Shop" })).toMatchObject({ status: "started" });
   });
 
+  test("is refused for a fork's commit, whatever its branch is called, unless the trigger allows forks", async () => {
+    const { repository, workflow_run } = workflowRun();
+    const fork = { full_name: "stranger/shop" };
+    const heads = [
+      { workflow_run: { ...workflow_run, head_repository: fork } },
+      { pull_request: { head: { ref: "main", repo: fork } } },
+      { pull_request: { head: { ref: "main", repo: null } } },
+      { check_suite: { head_branch: null, head_sha: workflow_run.head_sha } },
+      { workflow_run: { ...workflow_run, head_repository: repository } },
+    ];
+    const granted = async (rules: Rules) => {
+      const { made, post } = await triggered({ mandate: terms, ...rules }, governed);
+      const answers = [];
+      for (const head of heads)
+        answers.push(await post(await signedByGitHub(made.secret, { repository, ...head })));
+      return answers.map(({ http }) => http === 202);
+    };
+    expect(await granted({})).toEqual([false, false, false, false, true]);
+    expect(await granted({ allow_forks: true })).toEqual([true, true, true, true, true]);
+  });
+
   test("is by default what the roles need, and a later version cannot widen it", async () => {
     const { owner, made, fail } = await triggered({}, governed);
     expect(made.mandate).toMatchObject({ repos: [repo], profiles: ["db"], allow: ["db_read"] });
