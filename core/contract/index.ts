@@ -4,3 +4,5 @@ export { limits } from "./limits.ts";
 export { type InputOf, type OperationName, type OutputOf, operations } from "./operations/index.ts";
 export * from "./payloads/index.ts";
 export { harnessDefinition } from "./records/harness-definition.ts";
+export { approvalRequest } from "./records/mandate.ts";
+export { type WebhookEvent, webhookEvent } from "./records/webhook.ts";

@@ -12,4 +12,8 @@ export function registerServerCommands(program: Command): void {
     .option("--review-policy <file>", "save this file's text as the reviewer's rubric")
     .option("--review-model <id>", "save this as the reviewer's model")
     .action(action(async () => (await import("../server/start.ts")).startCommand));
+  program
+    .command("demo")
+    .description("watch scripted agents repair a sample build, and make the one decision in your browser")
+    .action(action(async () => (await import("../demo/command.ts")).demoCommand));
 }
