@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { cleanEnv, projectRoot, temporaryFolder } from "../support/cli.ts";
@@ -53,9 +53,9 @@ function sourceRepo() {
 }
 
 /** Runs a command that serves, until it has printed a sign-in link; then checks the web UI behind that link. */
-async function checkServes(prefix: string, args: string[]) {
+async function checkServes(command: string, args: string[]) {
   const home = temporaryFolder();
-  const child = spawn(join(prefix, "bin", "switchboard"), args, {
+  const child = spawn(command, args, {
     cwd: home,
     env: { ...cleanEnv(home), PATH: hostPath },
   });
@@ -85,10 +85,7 @@ async function checkServes(prefix: string, args: string[]) {
 }
 
 /** A harness author's program must both compile against the exports and run. */
-function checkExports(prefix: string) {
-  const project = join(prefix, "consumer");
-  mkdirSync(join(project, "node_modules"), { recursive: true });
-  symlinkSync(join(prefix, "lib/node_modules/switchboard"), join(project, "node_modules/switchboard"));
+function checkExports(project: string) {
   const program = `
     import { createClient } from "switchboard/client";
     import { limits, operations } from "switchboard/contract";
@@ -102,20 +99,27 @@ function checkExports(prefix: string) {
   assert.equal(run(project, "node", "main.mjs"), "true");
 }
 
+/** Each installs under `prefix`, and says where the command and the package then are. */
 const ways = {
-  "npm pack": () => [join(folder, run(projectRoot, "npm", "pack", "--silent", "--pack-destination", folder))],
-  git: () => ["--install-links", `git+${pathToFileURL(sourceRepo()).href}`],
+  "npm pack": (prefix: string) => {
+    const tarball = run(projectRoot, "npm", "pack", "--silent", "--pack-destination", folder);
+    run(folder, "npm", "install", "--prefer-offline", "--global", "--prefix", prefix, join(folder, tarball));
+    return { command: join(prefix, "bin/switchboard"), project: join(prefix, "lib") };
+  },
+  git: (prefix: string) => {
+    mkdirSync(prefix);
+    writeFileSync(join(prefix, "package.json"), "{}");
+    run(prefix, "npm", "install", "--prefer-offline", `git+${pathToFileURL(sourceRepo()).href}`);
+    return { command: join(prefix, "node_modules/.bin/switchboard"), project: prefix };
+  },
 };
 
 try {
-  for (const [name, source] of Object.entries(ways)) {
-    const prefix = join(folder, name.replace(" ", "-"));
-    run(folder, "npm", "install", "--global", "--prefer-offline", "--prefix", prefix, ...source());
-    await checkServes(prefix, ["start", "--port", "0"]);
-    checkExports(prefix);
-    console.log(
-      `Installed from ${name} on Node ${run(folder, "node", "--version")}: start, the web UI and the exports work.`,
-    );
+  for (const [name, installFrom] of Object.entries(ways)) {
+    const { command, project } = installFrom(join(folder, name.replace(" ", "-")));
+    await checkServes(command, ["start", "--port", "0"]);
+    checkExports(project);
+    console.log(`Installed from ${name} on Node ${run(folder, "node", "--version")}: start, the web UI and the exports work.`);
   }
 } finally {
   rmSync(folder, { recursive: true, force: true });
