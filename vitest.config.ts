@@ -1,4 +1,5 @@
 import { mkdirSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-plugin";
 import { defineConfig } from "vitest/config";
 import { offlineWranglerEnv } from "./scripts/offline-wrangler.ts";
@@ -13,7 +14,8 @@ const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // One more than the cores, as tests spend part of their time waiting.
+    maxWorkers: Math.min(availableParallelism() + 1, 6),
     globalSetup: ["test/web/support/chromium.ts"],
     projects: [
       { test: { name: "node", include: ["test/**/*.test.ts"], exclude: inWorkerd, ...patience } },

@@ -119,7 +119,9 @@ try {
     const { command, project } = installFrom(join(folder, name.replace(" ", "-")));
     await checkServes(command, ["start", "--port", "0"]);
     checkExports(project);
-    console.log(`Installed from ${name} on Node ${run(folder, "node", "--version")}: start, the web UI and the exports work.`);
+    console.log(
+      `Installed from ${name} on Node ${run(folder, "node", "--version")}: start, the web UI and the exports work.`,
+    );
   }
 } finally {
   rmSync(folder, { recursive: true, force: true });
