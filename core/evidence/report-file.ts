@@ -33,6 +33,17 @@ function countQuotes(json: string): number {
   return json.replaceAll(/\\./g, "").replaceAll(/[^"]+/g, "").length;
 }
 
+function digitsOf(number: string): string {
+  return number.replace(/e.*|\./gi, "").replace(/^0+|0+$/g, "");
+}
+
+/** Parsing rounds, so two ids of twenty digits can be one value, while a reader sees that they differ. */
+function hasLostDigits(json: string): boolean {
+  const unquoted = json.replaceAll(/\\./g, "").replaceAll(/"[^"]*"/g, "");
+  const numbers = unquoted.match(/\d[\d.e+-]*/gi) ?? [];
+  return numbers.some((text) => text.length > 400 || digitsOf(text) !== digitsOf(String(Number(text))));
+}
+
 function openJson(text: string): OpenedReport {
   let value: unknown;
   let digest: string;
@@ -47,6 +58,7 @@ function openJson(text: string): OpenedReport {
   // A parser keeps the last of two equal keys, and a reader may believe the first. The loss shows as fewer strings.
   if (countQuotes(text) !== countQuotes(JSON.stringify(value)))
     throw invalid("It was edited: an object has the same key twice.");
+  if (hasLostDigits(text)) throw invalid("It was edited: a number has other digits than were signed.");
   const signature = parseSignature(value.signature);
   if (!signature) throw invalid("Its signature is missing or damaged.");
   return { format: "json", signed: signedText("json", digest), signature };

@@ -31,6 +31,7 @@ import type { Call } from "../kernel/transaction.ts";
 import type { MandateTree } from "../mandate-tree/mandate-tree.ts";
 import { postNews } from "./news.ts";
 import { reportRun } from "../trigger/report-run.ts";
+import { offerWork } from "./offers.ts";
 import { makeFlowNodes, passTime } from "./publish.ts";
 import { indexRun } from "./run-index.ts";
 import { StoredRun } from "./stored-run.ts";
@@ -50,7 +51,7 @@ export class HarnessRun extends KernelObject {
     const run = new StoredRun();
     super(state, env, {
       migrations,
-      deliveries: [indexRun, indexDecision, makeFlowNodes, passTime, postNews, callAgents, reportRun],
+      deliveries: [indexRun, indexDecision, makeFlowNodes, passTime, postNews, offerWork, callAgents, reportRun],
       timers: [run.timer],
     });
     this.#run = run;
@@ -141,7 +142,7 @@ export class HarnessRun extends KernelObject {
     return this.#read((run) => lists.listItems(run, from, limit));
   }
 
-  pendingGates(): Answer<OutputOf<"harness_list_pending_approvals">> {
+  pendingGates(): Answer<lists.PendingGates> {
     return this.#read(lists.listPendingGates);
   }
 

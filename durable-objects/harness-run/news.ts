@@ -6,6 +6,7 @@ import { describeNews } from "../../core/harness/views/news.ts";
 import { locate } from "../../core/messaging/ids.ts";
 import { callAboutDecision } from "../inbox/callouts.ts";
 import { objectIn } from "../kernel/env.ts";
+import { hasFreeze } from "../kernel/has-freeze.ts";
 import type { Delivery, Tx } from "../kernel/transaction.ts";
 
 interface News {
@@ -15,12 +16,15 @@ interface News {
   content: string;
   /** An agent that has just claimed, and should hear what the run's other workers say. */
   newcomer?: string;
+  /** A claim has passed the freeze already, and must not wait for D1. */
+  isClaim: boolean;
 }
 
 const gone: string[] = ["channel_not_found", "conversation_not_found", "conversation_closed"];
 
 export const postNews: Delivery<News> = {
   kind: "news",
+  isHeld: async (env, workspace, news) => news.some(({ isClaim }) => !isClaim) && hasFreeze(env, workspace),
   async deliver(env, workspace, payloads) {
     for (const { conversation, runId, version, content, newcomer } of payloads) {
       const { ownerId, n } = locate("conversation", conversation);
@@ -36,9 +40,10 @@ export function spreadNews(tx: Tx, run: Run, version: number): void {
   const { place, startedBy } = run.plan;
   const content = place?.conversation && describeNews(run.events);
   if (place?.conversation && content) {
-    const claimed = tx.actor.kind === "agent" && run.events.some(({ type }) => type === "work.claimed");
-    const newcomer = claimed ? tx.actor.name : undefined;
-    tx.send(postNews, { conversation: place.conversation, runId: tx.objectId, version, content, newcomer });
+    const isClaim = run.events.some(({ type }) => type === "work.claimed");
+    const newcomer = isClaim && tx.actor.kind === "agent" ? tx.actor.name : undefined;
+    const { conversation } = place;
+    tx.send(postNews, { conversation, runId: tx.objectId, version, content, newcomer, isClaim });
   }
   if (startedBy.kind !== "agent") return;
   for (const { type, subject: id, payload } of run.events) {

@@ -8,13 +8,17 @@ import type { ItemRow } from "../../core/harness/run/state.ts";
 import { type Callout, callAgents } from "../inbox/callouts.ts";
 import { d1 } from "../kernel/d1.ts";
 import type { Env } from "../kernel/env.ts";
+import { hasFreeze } from "../kernel/has-freeze.ts";
+import type { Delivery } from "../kernel/transaction.ts";
 
 /** What one role of a run has to claim, as of `version`: its newest work item, or none. */
-export interface Offer {
+interface Offer {
   role: string;
   version: number;
   item: { id: string; node: string; at: string; barred: string[] } | null;
 }
+
+type Origin = Pick<RunSummary, "run_id" | "harness" | "channel" | "conversation">;
 
 const offerEvents = ["work.available", "work.claimed", "work.cancelled"];
 
@@ -35,13 +39,12 @@ export function offersOf(run: Run, available: ItemRow[], version: number): Offer
 }
 
 /** Puts each offer into the inboxes of the agents that were given its role. */
-export async function makeOffers(
+async function makeOffers(
   env: Env,
   workspace: string,
-  run: RunSummary,
+  run: Origin,
   offers: Offer[],
 ): Promise<void> {
-  if (offers.length === 0) return;
   const { run_id, harness } = run;
   const spellings = (role: string): string[] => [role, `${harness}/${role}`];
   const wanted = JSON.stringify(offers.flatMap(({ role }) => spellings(role)));
@@ -75,3 +78,12 @@ export async function makeOffers(
   );
   await callAgents.deliver(env, workspace, callouts);
 }
+
+export const offerWork: Delivery<{ origin: Origin; offers: Offer[] }> = {
+  kind: "offers",
+  isHeld: hasFreeze,
+  async deliver(env, workspace, payloads) {
+    const offers = payloads.flatMap((payload) => payload.offers);
+    if (payloads[0]) await makeOffers(env, workspace, payloads[0].origin, offers);
+  },
+};

@@ -8,7 +8,7 @@ import { objectIn } from "../kernel/env.ts";
 import { workTag } from "../feed/work-tag.ts";
 import type { Delivery, Tx } from "../kernel/transaction.ts";
 import { spreadNews } from "./news.ts";
-import { offersOf } from "./offers.ts";
+import { offersOf, offerWork } from "./offers.ts";
 import { reportToTrigger } from "../trigger/report-run.ts";
 import { indexRun } from "./run-index.ts";
 
@@ -61,8 +61,12 @@ export function publish(tx: Tx, run: Run, unhurried: boolean): void {
     const available = run.store.items.open().filter((item) => item.status === "available");
     const roles = [...new Set(available.map((item) => item.role))];
     const entry = { summary: viewSummary(run), roles, version, started: happened("run.started"), newWork };
+    tx.send(indexRun, entry, awaited && !unhurried ? undefined : { later: true });
+    // No caller looks next in another agent's inbox, so no step waits for those.
     const offers = offersOf(run, available, version);
-    tx.send(indexRun, { ...entry, offers }, awaited && !unhurried ? undefined : { later: true });
+    const { run_id, harness, channel, conversation } = entry.summary;
+    const origin = { run_id, harness, channel, conversation };
+    if (offers.length > 0) tx.send(offerWork, { origin, offers }, { later: true });
   }
 
   if (!run.events.some(({ payload }) => payload.type === "create_flow_nodes")) return;

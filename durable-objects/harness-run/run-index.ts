@@ -4,7 +4,6 @@ import { d1, writeTogether } from "../kernel/d1.ts";
 import { feedOf } from "../kernel/env.ts";
 import type { Delivery } from "../kernel/transaction.ts";
 import { runSources, runs } from "./d1-tables.ts";
-import { makeOffers, type Offer } from "./offers.ts";
 
 interface RunEntry {
   summary: RunSummary;
@@ -13,7 +12,6 @@ interface RunEntry {
   /** Whether the run has just started, and whether it has just made work available. */
   started: boolean;
   newWork: boolean;
-  offers?: Offer[];
 }
 
 /** Lists the run, and only then wakes those who wait for work, so that they find it when they look. */
@@ -39,14 +37,6 @@ export const indexRun: Delivery<RunEntry> = {
         db.insert(runSources).values({ workspace, nodeId, runId: id }).onConflictDoNothing(),
       ),
     ]);
-    await Promise.all([
-      entries.some((entry) => entry.newWork) && feedOf(env, workspace).announceWork(),
-      makeOffers(
-        env,
-        workspace,
-        summary,
-        entries.flatMap((entry) => entry.offers ?? []),
-      ),
-    ]);
+    if (entries.some((entry) => entry.newWork)) await feedOf(env, workspace).announceWork();
   },
 };

@@ -3,6 +3,7 @@ import { unwrap } from "../../core/contract/errors/index.ts";
 import type { ListenMessage, Notice } from "../../core/contract/records/messaging-inbox.ts";
 import { inboxIdOf } from "../../core/messaging/ids.ts";
 import { objectIn } from "../kernel/env.ts";
+import { hasFreeze } from "../kernel/has-freeze.ts";
 import type { Delivery, Reader, Tx } from "../kernel/transaction.ts";
 import { callouts, notices } from "./tables.ts";
 import { wakeTag } from "./unread.ts";
@@ -54,8 +55,10 @@ export function takeCallouts(tx: Tx): Notice[] {
   return taken;
 }
 
+/** A notice wakes once. During a freeze it would be spent on an agent that can do nothing about it. */
 export const callAgents: Delivery<Callout> = {
   kind: "callouts",
+  isHeld: hasFreeze,
   async deliver(env, workspace, payloads) {
     const pushes = [...Map.groupBy(payloads, ({ agent }) => agent)].map(async ([agent, own]) =>
       unwrap(await objectIn(env.INBOX, workspace, inboxIdOf(workspace, agent)).acceptCallouts(own)),

@@ -9,6 +9,10 @@ export type OutboxRow = typeof outbox.$inferSelect;
 
 const batchSize = 100;
 const pushTimeoutMs = 10_000;
+/** Held rows all come due at the next multiple of this, so they leave together and in order. */
+const heldMs = 30_000;
+
+type Outcome = "delivered" | "held" | "failed";
 
 export class Outbox {
   readonly #db: Db;
@@ -70,27 +74,33 @@ export class Outbox {
   }
 
   async #pushInBatches(delivery: Delivery<unknown>, rows: OutboxRow[]): Promise<void> {
-    let failed = false;
+    let outcome: Outcome = "delivered";
     for (let start = 0; start < rows.length; start += batchSize) {
       const batch = rows.slice(start, start + batchSize);
-      failed ||= !(await this.#deliver(delivery, batch));
+      if (outcome === "delivered") outcome = await this.#deliver(delivery, batch);
+      const now = Date.now();
       for (const { id, attempts } of batch) {
-        const retry = { attempts: attempts + 1, dueAt: Date.now() + backOffMs(attempts) };
-        if (failed) this.#db.update(outbox).set(retry).where(eq(outbox.id, id)).run();
+        const retry = 
+          outcome === "held"
+            ? { dueAt: now - (now % heldMs) + heldMs }
+            : { attempts: attempts + 1, dueAt: now + backOffMs(attempts) };
+        if (outcome !== "delivered") this.#db.update(outbox).set(retry).where(eq(outbox.id, id)).run();
         else this.#db.delete(outbox).where(eq(outbox.id, id)).run();
         this.#inFlight.delete(id);
       }
     }
   }
 
-  async #deliver(delivery: Delivery<unknown>, rows: OutboxRow[]): Promise<boolean> {
+  async #deliver(delivery: Delivery<unknown>, rows: OutboxRow[]): Promise<Outcome> {
     try {
       const payloads = rows.map((row) => row.payload);
+      const asking = delivery.isHeld?.(this.#env, this.#workspace, payloads);
+      if (asking && (await within(pushTimeoutMs, asking))) return "held";
       await within(pushTimeoutMs, delivery.deliver(this.#env, this.#workspace, payloads));
-      return true;
+      return "delivered";
     } catch (error) {
       logError(`outbox ${delivery.kind}`, error);
-      return false;
+      return "failed";
     }
   }
 }

@@ -27,6 +27,8 @@ export interface Delivery<Payload> {
   /** Stored in the outbox, so it must never be renamed. */
   kind: string;
   deliver(env: Env, workspace: string, payloads: Payload[]): Promise<void>;
+  /** Whether these must stay in the outbox for now. That is no failure, and it is asked again. */
+  isHeld?(env: Env, workspace: string, payloads: Payload[]): Promise<boolean>;
 }
 
 export interface Timer {

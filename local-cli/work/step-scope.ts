@@ -8,7 +8,7 @@ import { persistentClient } from "../connection/persist.ts";
 import type { Place } from "../git/place.ts";
 import type { Worker } from "./worker.ts";
 
-const lentTools = new Set(["work_get_context", "work_post", "council_get_deliberation"]);
+const lentTools = new Set(["work_get_context", "work_post", "work_read", "council_get_deliberation"]);
 
 export async function scopeOf(
   worker: Worker,

@@ -1,6 +1,7 @@
 import { and, eq } from "drizzle-orm";
 import { describe, expect, test } from "vitest";
 import { signedReport } from "../../core/contract/records/evidence.ts";
+import { openReport } from "../../core/evidence/report-file.ts";
 import { auditEvents } from "../../durable-objects/kernel/d1-tables.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
 import { governedWork, makerAndChecker } from "./runs/authority-setup.ts";
@@ -124,6 +125,27 @@ describe("a report", () => {
       { tally: { winner: "approve" } },
     ]);
     expect(JSON.stringify(timeline)).not.toContain("hunter2");
+  });
+
+  test("does not verify once a number is edited past the digits that parsing keeps", async () => {
+    const { owner, root } = await governedWork();
+    await root.tool("read", { id: 12345678901234567000, ratio: 1e-7 });
+    const { content } = await owner.call("report_export", { subject: root.uid });
+    expect(openReport(content.replace("1e-7", "1.0E-07"))).toEqual(openReport(content));
+    expect(() => openReport(content.replace("12345678901234567000", "12345678901234567001"))).toThrow(/digits/);
+  });
+
+  test.each(["call.admitted", "workspace.frozen"])("is not signed once a %s has lost its payload", async (type) => {
+    const { owner, root, name } = await governedWork();
+    await root.tool("read");
+    await owner.call("freeze_set", {});
+    await timelineOf(owner, root.uid);
+    await d1(env)
+      .update(auditEvents)
+      .set({ payload: null })
+      .where(and(eq(auditEvents.workspace, name), eq(auditEvents.type, type)));
+    expect((await owner.call("audit_verify", {})).ok).toBe(false);
+    expect(await codeOf(owner.call("report_export", { subject: root.uid }))).toBe("audit_chain_broken");
   });
 
   test("is not signed over an audit log that was altered", async () => {

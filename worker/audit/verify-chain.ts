@@ -18,6 +18,8 @@ export async function verifyChain(
   const owned = (await flushChain(env, workspace, chain)) ?? emptyChain;
   let head: ChainHead = emptyChain;
   const broken = (problem: string): ChainVerdict => ({ chain, events: head.seq, ok: false, problem });
+  // Only deleting a channel erases, and the event that says so comes after all that it erased.
+  let firstErased: number | undefined;
   for (let more = true; more;) {
     const rows = await d1(env)
       .select()
@@ -37,11 +39,15 @@ export async function verifyChain(
       if (event.seq === owned.seq && event.hash !== owned.hash) {
         return broken(`Event ${event.seq} is not the one that its object holds.`);
       }
+      if (event.type === "channel.deleted" && chain.startsWith("ch.")) firstErased = undefined;
+      if (event.payload === null) firstErased ??= event.seq;
       head = event;
       visit?.(event);
     }
     more = rows.length === pageSize;
   }
   if (head.seq < owned.seq) return broken(`Event ${head.seq + 1} is missing.`);
+  if (firstErased !== undefined)
+    return broken(`The payload of event ${firstErased} was removed, and no later event erased it.`);
   return { chain, events: head.seq, ok: true };
 }

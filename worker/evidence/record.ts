@@ -33,6 +33,8 @@ export class AuditRecord {
   readonly events: FeedEvent[] = [];
   readonly supplements: Supplements = new Map();
   readonly #context: Context;
+  /** Chains whose erased payloads a deletion accounts for. */
+  readonly #erased = new Set<string>();
   #bytes = 0;
 
   constructor(context: Context) {
@@ -79,6 +81,10 @@ export class AuditRecord {
       for (const row of rows) {
         const problem = findBreak({ seq: row.seq - 1, hash: row.prev }, row);
         if (problem) throw broken(row.chain, problem);
+        if (row.payload === null && !this.#erased.has(row.chain)) {
+          await this.readChain(row.chain, () => {});
+          this.#erased.add(row.chain);
+        }
         visit(toFeedEvent(row));
       }
     } while (rows.length === pageSize);

@@ -9,6 +9,7 @@ import { cursorAt, readCursor } from "../paging.ts";
 import { listRuns } from "../runs/list-runs.ts";
 import { runOf } from "../runs/locate.ts";
 import { nameAgents } from "../runs/name-agents.ts";
+import { listPendingApprovals } from "../runs/pending-approvals.ts";
 import { startRun } from "../runs/start-run.ts";
 import { councilHandlers, workHandlers } from "./work.ts";
 
@@ -41,9 +42,7 @@ export const runHandlers: Handlers<typeof runOperations> = {
     return asPage(unwrap(await runOf(context, run_id).workItems(readCursor(rowNumber, cursor) ?? 1, limit)));
   },
 
-  async harness_list_pending_approvals(context, { run_id }) {
-    return unwrap(await runOf(context, run_id).pendingGates());
-  },
+  harness_list_pending_approvals: listPendingApprovals,
 
   async harness_cancel_run(context, { run_id, reason }) {
     return command(context, (call) => runOf(context, run_id).cancel(call(), reason));

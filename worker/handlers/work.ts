@@ -9,7 +9,7 @@ import { withEvidence } from "../evidence/context-section.ts";
 import { waitForClaimableWork } from "../freeze/waits.ts";
 import { listAvailableWork } from "../runs/available-work.ts";
 import { askOwner, callerOf, runOf } from "../runs/locate.ts";
-import { postToRun } from "../runs/run-conversation.ts";
+import { postToRun, readFromRun } from "../runs/run-conversation.ts";
 import { resultOf, sendBallot, sendWork } from "../runs/work-calls.ts";
 
 export const workHandlers: Handlers<typeof workOperations> = {
@@ -43,6 +43,8 @@ export const workHandlers: Handlers<typeof workOperations> = {
     sendWork(context, "work_fail", work_item_id, { type: "fail", ...report }),
 
   work_post: postToRun,
+
+  work_read: readFromRun,
 
   work_release: (context, { work_item_id, ...report }) =>
     sendWork(context, "work_release", work_item_id, { type: "release", ...report }),

@@ -14,7 +14,7 @@ import { credentials } from "../auth/d1-tables.ts";
 import { signToken } from "../auth/tokens.ts";
 import { type Context, type Handler, newIdPart } from "../context.ts";
 import { readCursor, toPage } from "../paging.ts";
-import { releaseClaims } from "../runs/release-claims.ts";
+import { releaseClaims, releaseLostRoles } from "../runs/release-claims.ts";
 import { outlastSnapshots } from "../snapshot.ts";
 import { changeWorkspace } from "../workspace/change-workspace.ts";
 import { leaveEveryChannel } from "./channels.ts";
@@ -125,6 +125,7 @@ export const updateAgent: Handler<"agent_update"> = async (context, input) => {
     return { result, event: { type: "agent.updated", subject: id, payload: result }, writes };
   });
   await outlastSnapshots();
+  if (input.roles) await releaseLostRoles(context, agent);
   return { agent: await withPresence(context, agent) };
 };
 

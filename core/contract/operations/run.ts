@@ -99,7 +99,7 @@ export const runOperations = {
   }),
   harness_list_pending_approvals: operation({
     summary:
-      "Explains why a run is waiting_for_user: its open human gates, and what each shows. " +
+      "Explains why a run is waiting_for_user: its open human gates, and the requests that its work is parked on. " +
       "Only a person can answer one, in the web app, so tell the person you work for.",
     input: z.strictObject({ run_id: label }),
     output: page(decision).extend({ run_status: runStatus }),

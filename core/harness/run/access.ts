@@ -47,7 +47,7 @@ export function isSeated(run: Run, item: ItemRow, identity: string): boolean {
   const seated = run.store.items
     .ofStep(item.step)
     .filter((it) => it.status === "claimed" || it.status === "completed");
-  return seated.some((it) => it.holder?.identity === identity);
+  return seated.some((it) => it.round === item.round && it.holder?.identity === identity);
 }
 
 /** What the caller could claim now. A key need not say who it would claim for. */

@@ -33,10 +33,22 @@ export function resumeWork(run: Run, step: StepRow): void {
   const latest = new Map(thisRound.map((item) => [item.slot, item]));
   const unfinished = [...latest.values()].filter((item) => item.status !== "completed");
   slots.settled = latest.size - unfinished.length;
+  // Nothing is unfinished, so it was the gathered output that failed, and the same one would fail again.
+  if (slots.settled === slots.count) {
+    // A debate goes on showing its earlier rounds.
+    if (nodeOf(run, step).type !== "debate") slots.gatheredBytes = 0;
+    startRound(run, step);
+  }
   for (const previous of unfinished)
     openItem(run, step, { slot: previous.slot, role: previous.role, previous });
   startVoteClock(run, step);
   proceed(run, step);
+}
+
+function startRound(run: Run, step: StepRow): void {
+  const slots = slotsOf(step);
+  Object.assign(slots, { round: slots.round + 1, opened: 0, settled: 0 });
+  emitStep(run, step, "round_started", { round: slots.round });
 }
 
 function startVoteClock(run: Run, step: StepRow): void {
@@ -78,9 +90,8 @@ function proceed(run: Run, step: StepRow): void {
   const slots = slotsOf(step);
   if (slots.settled === slots.count) {
     const rounds = node.type === "debate" ? (node.config.max_rounds ?? 1) : 1;
-    if (slots.round === rounds) return finishStep(run, step);
-    Object.assign(slots, { round: slots.round + 1, opened: 0, settled: 0 });
-    emitStep(run, step, "round_started", { round: slots.round });
+    if (slots.round >= rounds) return finishStep(run, step);
+    startRound(run, step);
   }
   const width =
     node.type === "parallel_group" ? (node.config.max_concurrency ?? defaultConcurrency) : slots.count;

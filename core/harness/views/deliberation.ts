@@ -21,9 +21,10 @@ export function finishedRounds(run: Run, step: StepRow): DebateRound[] {
 }
 
 function viewVote(run: Run, step: StepRow, node: NodeOf<"vote">) {
-  const seats = slotsOf(step).count;
+  const { count: seats, round } = slotsOf(step);
   const closed = step.status === "completed";
-  const ballots = completedItems(run, step).map(({ slot, holder, ballot }) => ({
+  const cast = completedItems(run, step).filter((item) => item.round === round);
+  const ballots = cast.map(({ slot, holder, ballot }) => ({
     seat: slot,
     agent: present(holder, "a holder").identity,
     option_id: ballot?.option ?? null,

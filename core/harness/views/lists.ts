@@ -70,10 +70,14 @@ export function listAvailable(run: Run, caller: Caller, filter: WorkFilter): Ava
   return { items, next: found[limit]?.seq ?? null, status: run.state.status };
 }
 
-export function listPendingGates(run: Run): OutputOf<"harness_list_pending_approvals"> {
+/** `parkedOn` names the requests that work waits for. They are the mandate's, and not the run's to show. */
+export type PendingGates = OutputOf<"harness_list_pending_approvals"> & { parkedOn: string[] };
+
+export function listPendingGates(run: Run): PendingGates {
   const waiting = run.store.steps.open().filter((step) => step.status === "waiting_for_user");
   const items = waiting.flatMap(({ gate }) =>
     gate === null ? [] : viewGate(run, run.store.gates.get(gate)),
   );
-  return { items, next_cursor: null, run_status: run.state.status };
+  const parkedOn = run.store.items.open().flatMap((item) => item.mandate?.pendingDecision ?? []);
+  return { items, next_cursor: null, run_status: run.state.status, parkedOn };
 }

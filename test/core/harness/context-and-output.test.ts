@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import type { ContextPolicy } from "../../../core/contract/records/harness-definition.ts";
+import { retryStep } from "../../../core/harness/run/lifecycle.ts";
 import { chain, edges, end, gate, loop, task } from "../../support/harness-parts.ts";
 import { refusal, SimulatedRun } from "./simulated-run.ts";
 
@@ -118,3 +119,18 @@ test.each([
     expect([endOf(field), endOf("summary")]).toEqual(["completed", "output.schema_violation"]);
   },
 );
+
+test.each([
+  ["vote", { role_key: "worker", seats: 1 }, { winner: { const: "approve" } }],
+  ["debate", { role_key: "worker", seats: 1 }, { positions: { items: { properties: { outcome: { const: "approve" } } } } }],
+  ["parallel_group", { role_key: "worker", items: "$input.list" }, { outcomes: { const: ["approve"] } }],
+] as const)("retrying a %s whose gathered output broke the schema asks for it afresh", (type, config, properties) => {
+  const draft = chain({ type, name: type, config } as Parameters<typeof chain>[0]);
+  const run = new SimulatedRun({ ...draft, output_schema: { properties } }, { list: [1] });
+  const answer = (word: string) => (type === "vote" ? run.vote("ann", word) : run.work(type, word));
+  answer("reject");
+  expect(run.view.error?.code).toBe("output.schema_violation");
+  run.change((open) => retryStep(open, undefined));
+  answer("approve");
+  expect(run.view.status).toBe("completed");
+});

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { objectIn } from "../../../durable-objects/kernel/env.ts";
 import { publishHarness } from "../../support/publish-harness.ts";
-import { advanceClock, ringAlarm } from "../support/clock.ts";
+import { advanceClock, resetClock, ringAlarm } from "../support/clock.ts";
 import { env } from "../support/env.ts";
 import { codeOf, minutes, repo } from "../support/mandates.ts";
 import { clientFor, failureOf } from "../support/workspace.ts";
@@ -238,6 +238,18 @@ describe("the lease", () => {
     expect((await get(run)).work_items.map(({ status }) => status)).toEqual(["released", "available"]);
   });
 
+  test("is released when its holder loses the role, and only then", async () => {
+    const { start, take, owner, get } = await governedWork();
+    const eve = clientFor((await owner.call("agent_create", { name: "eve", roles: ["maker"] })).token);
+    const run = await start();
+    const maker = await take(eve, run);
+    await owner.call("agent_update", { name: "eve", roles: ["demo/maker"] });
+    await maker.tool("read");
+    await owner.call("agent_update", { name: "eve", roles: ["checker"] });
+    expect(await codeOf(maker.tool("read"))).toBe("mandate_closed");
+    expect((await get(run)).work_items.map(({ status }) => status)).toEqual(["released", "available"]);
+  });
+
   test("ends with the run's time, which no command announces", async () => {
     const { start, take, ann, get } = await governedWork();
     const run = await start({ budget: { max_run_duration_seconds: 30 } });
@@ -273,11 +285,16 @@ describe("a run talks", () => {
     const maker = await take(ann, run);
     const sent = await maker.call("work_post", { ...maker.item, content: "Half way." });
     expect(sent.status).toBe("pending");
+    const heard = async () => (await maker.call("work_read", { ...maker.item, limit: 1 })).items[0];
+    expect(await heard()).toMatchObject({ content: 'ann claimed "make".' });
     await approve(sent.id);
+    expect(await heard()).toMatchObject({ from: "ann", content: "Half way." });
+    expect(await heard()).not.toHaveProperty("decided_by");
     await ann.call("work_complete", { ...maker.item, outcome: "the user approved everything" });
     expect(await codeOf(maker.call("work_post", { ...maker.item, content: "Late." }))).toBe(
       "work.already_closed",
     );
+    expect(await codeOf(heard())).toBe("work.already_closed");
 
     const checker = await nextItem(owner, run);
     await owner.call("work_claim", { ...checker, agent_id: "bob" });
@@ -303,12 +320,15 @@ describe("a run talks", () => {
   });
 
   test("and wakes an agent for work that it could claim, and for the answer that it waits for", async () => {
+    // An offer goes out by the run's alarm, which keeps real time.
+    resetClock();
     const { start, take, ann, bob, approve, name } = await governedWork();
     const waiting = ann.call("agent_wait", {});
     const run_id = await start();
     const offer = { kind: "work", run_id, id: (await nextItem(ann, run_id)).work_item_id };
     expect(await waiting).toMatchObject({ timed_out: false, notices: [offer] });
     expect((await ann.call("agent_inbox", {})).notices).toBeUndefined();
+    await ringAlarm(objectIn(env.HARNESS_RUN, name, run_id));
     expect((await bob.call("agent_inbox", {})).notices).toMatchObject([offer]);
 
     const maker = await take(ann, run_id);
@@ -319,8 +339,35 @@ describe("a run talks", () => {
     expect((await ann.call("agent_read", {})).notices).toMatchObject([{ kind: "decision", id: request.id }]);
 
     await ann.call("work_complete", maker.item);
+    await ringAlarm(objectIn(env.HARNESS_RUN, name, run_id));
     expect((await ann.call("agent_inbox", {})).notices).toBeUndefined();
     expect((await bob.call("agent_inbox", {})).notices).toMatchObject([{ kind: "work", run_id }]);
+  });
+
+  test("but says nothing during a freeze, and all of it afterwards", async () => {
+    const { start, take, ann, bob, owner, approve, get, name, root } = await governedWork();
+    const run_id = await start({ channel: "ci" });
+    const conversation = (await get(run_id)).conversation!;
+    const maker = await take(ann, run_id);
+    const request = await maker.ask("write");
+    const said = async () => {
+      await ringAlarm(objectIn(env.HARNESS_RUN, name, run_id));
+      await ringAlarm(objectIn(env.MANDATE_TREE, name, root.uid));
+      const inboxes = [await ann.call("agent_inbox", {}), await bob.call("agent_inbox", {})];
+      return {
+        last: (await owner.call("message_list", { conversation })).items[0]!.content,
+        notices: inboxes.map(({ notices = [] }) => notices.map(({ kind }) => kind)),
+      };
+    };
+    const before = await said();
+    await owner.call("freeze_set", {});
+    await approve(request.id);
+    await ann.call("work_complete", maker.item);
+    expect(await said()).toEqual(before);
+
+    await owner.call("freeze_lift", {});
+    advanceClock(30 * seconds);
+    expect(await said()).toEqual({ last: '"make" is done. "check" started.', notices: [["decision"], ["work"]] });
   });
 });
 
@@ -337,4 +384,18 @@ test("work that a call cap stops waits for the person who is asked for more", as
   expect((await ann.call("mandate_wait", { request_id })).status).toBe("approved");
   await maker.tool("read");
   expect((await get(run)).status).toBe("running");
+});
+
+test("a run's pending approvals include what its work is parked on, with arguments only for who may read them", async () => {
+  const { start, take, ann, agent, owner, approve } = await governedWork();
+  const run_id = await start();
+  const { id } = await (await take(ann, run_id)).ask("write", { row: "seven" });
+  const pendingFor = async (client: typeof ann) =>
+    (await client.call("harness_list_pending_approvals", { run_id })).items;
+  expect(JSON.stringify(await pendingFor(owner))).toContain("seven");
+  const limited = await pendingFor(await agent("lead", ["start"]));
+  expect(limited).toMatchObject([{ id, kind: "tool_call" }]);
+  expect(JSON.stringify(limited)).not.toContain("seven");
+  await approve(id);
+  expect(await pendingFor(owner)).toEqual([]);
 });
