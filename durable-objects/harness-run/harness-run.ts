@@ -51,7 +51,16 @@ export class HarnessRun extends KernelObject {
     const run = new StoredRun();
     super(state, env, {
       migrations,
-      deliveries: [indexRun, indexDecision, makeFlowNodes, passTime, postNews, offerWork, callAgents, reportRun],
+      deliveries: [
+        indexRun,
+        indexDecision,
+        makeFlowNodes,
+        passTime,
+        postNews,
+        offerWork,
+        callAgents,
+        reportRun,
+      ],
       timers: [run.timer],
     });
     this.#run = run;

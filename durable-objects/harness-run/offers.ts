@@ -39,12 +39,7 @@ export function offersOf(run: Run, available: ItemRow[], version: number): Offer
 }
 
 /** Puts each offer into the inboxes of the agents that were given its role. */
-async function makeOffers(
-  env: Env,
-  workspace: string,
-  run: Origin,
-  offers: Offer[],
-): Promise<void> {
+async function makeOffers(env: Env, workspace: string, run: Origin, offers: Offer[]): Promise<void> {
   const { run_id, harness } = run;
   const spellings = (role: string): string[] => [role, `${harness}/${role}`];
   const wanted = JSON.stringify(offers.flatMap(({ role }) => spellings(role)));

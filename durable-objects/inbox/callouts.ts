@@ -1,4 +1,4 @@
-import { eq, inArray } from "drizzle-orm";
+import { eq, inArray, sql } from "drizzle-orm";
 import { unwrap } from "../../core/contract/errors/index.ts";
 import type { ListenMessage, Notice } from "../../core/contract/records/messaging-inbox.ts";
 import { inboxIdOf } from "../../core/messaging/ids.ts";
@@ -32,7 +32,8 @@ export function acceptCallouts(tx: Tx, updates: Callout[]): void {
     if (stored?.noticeId === set.noticeId) continue;
     db.delete(notices).where(eq(notices.source, source)).run();
     if (!notice) continue;
-    const { cursor } = db.insert(notices).values({ source, version, notice }).returning().get();
+    const row = { source, version, notice, isCallout: true };
+    const { cursor } = db.insert(notices).values(row).returning().get();
     tx.notify(wakeTag, { type: "notices", notices: [{ cursor, ...notice }] } satisfies ListenMessage);
   }
 }
@@ -41,7 +42,8 @@ export function listCallouts({ db }: Reader): Notice[] {
   const rows = db
     .select({ cursor: notices.cursor, notice: notices.notice })
     .from(notices)
-    .innerJoin(callouts, eq(callouts.source, notices.source))
+    // Spelt as in the partial index, so that no backlog of messages is read.
+    .where(sql`is_callout = 1`)
     .orderBy(notices.cursor)
     .limit(shownAtOnce);
   return rows.all().map(({ cursor, notice }) => ({ cursor, ...notice }));

@@ -57,8 +57,14 @@ export const notices = sqliteTable(
     source: text().notNull(),
     version: integer().notNull(),
     notice: text({ mode: "json" }).$type<Omit<Notice, "cursor">>().notNull(),
+    isCallout: integer({ mode: "boolean" }).notNull().default(false),
   },
-  (table) => [uniqueIndex("notices_once").on(table.source, table.version)],
+  (table) => [
+    uniqueIndex("notices_once").on(table.source, table.version),
+    index("notices_callouts")
+      .on(table.isCallout)
+      .where(sql`is_callout = 1`),
+  ],
 );
 
 /** The latest word from each source outside the channels: one role of a run, or a decision. */

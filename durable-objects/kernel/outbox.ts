@@ -80,7 +80,7 @@ export class Outbox {
       if (outcome === "delivered") outcome = await this.#deliver(delivery, batch);
       const now = Date.now();
       for (const { id, attempts } of batch) {
-        const retry = 
+        const retry =
           outcome === "held"
             ? { dueAt: now - (now % heldMs) + heldMs }
             : { attempts: attempts + 1, dueAt: now + backOffMs(attempts) };

@@ -12,10 +12,12 @@ CREATE TABLE `notices` (
 	`cursor` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
 	`source` text NOT NULL,
 	`version` integer NOT NULL,
-	`notice` text NOT NULL
+	`notice` text NOT NULL,
+	`is_callout` integer DEFAULT false NOT NULL
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `notices_once` ON `notices` (`source`,`version`);--> statement-breakpoint
+CREATE INDEX `notices_callouts` ON `notices` (`is_callout`) WHERE is_callout = 1;--> statement-breakpoint
 CREATE TABLE `sends` (
 	`id` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
 	`at` integer NOT NULL

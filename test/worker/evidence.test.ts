@@ -132,21 +132,26 @@ describe("a report", () => {
     await root.tool("read", { id: 12345678901234567000, ratio: 1e-7 });
     const { content } = await owner.call("report_export", { subject: root.uid });
     expect(openReport(content.replace("1e-7", "1.0E-07"))).toEqual(openReport(content));
-    expect(() => openReport(content.replace("12345678901234567000", "12345678901234567001"))).toThrow(/digits/);
+    expect(() => openReport(content.replace("12345678901234567000", "12345678901234567001"))).toThrow(
+      /digits/,
+    );
   });
 
-  test.each(["call.admitted", "workspace.frozen"])("is not signed once a %s has lost its payload", async (type) => {
-    const { owner, root, name } = await governedWork();
-    await root.tool("read");
-    await owner.call("freeze_set", {});
-    await timelineOf(owner, root.uid);
-    await d1(env)
-      .update(auditEvents)
-      .set({ payload: null })
-      .where(and(eq(auditEvents.workspace, name), eq(auditEvents.type, type)));
-    expect((await owner.call("audit_verify", {})).ok).toBe(false);
-    expect(await codeOf(owner.call("report_export", { subject: root.uid }))).toBe("audit_chain_broken");
-  });
+  test.each(["call.admitted", "workspace.frozen"])(
+    "is not signed once a %s has lost its payload",
+    async (type) => {
+      const { owner, root, name } = await governedWork();
+      await root.tool("read");
+      await owner.call("freeze_set", {});
+      await timelineOf(owner, root.uid);
+      await d1(env)
+        .update(auditEvents)
+        .set({ payload: null })
+        .where(and(eq(auditEvents.workspace, name), eq(auditEvents.type, type)));
+      expect((await owner.call("audit_verify", {})).ok).toBe(false);
+      expect(await codeOf(owner.call("report_export", { subject: root.uid }))).toBe("audit_chain_broken");
+    },
+  );
 
   test("is not signed over an audit log that was altered", async () => {
     const { owner, root, name } = await governedWork();

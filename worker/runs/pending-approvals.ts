@@ -7,7 +7,10 @@ import { d1 } from "../../durable-objects/kernel/d1.ts";
 import type { Handler } from "../context.ts";
 import { runOf } from "./locate.ts";
 
-export const listPendingApprovals: Handler<"harness_list_pending_approvals"> = async (context, { run_id }) => {
+export const listPendingApprovals: Handler<"harness_list_pending_approvals"> = async (
+  context,
+  { run_id },
+) => {
   const { parkedOn, ...gates } = unwrap(await runOf(context, run_id).pendingGates());
   if (parkedOn.length === 0) return gates;
   const isAwaited = sql`${decisions.id} in (select value from json_each(${JSON.stringify(parkedOn)}))`;

@@ -30,7 +30,8 @@ async function release({ actor }: Context, { run, item }: Claim, reason: string)
   // As a person, whom no tools policy binds.
   const caller: Caller = { kind: "person", id: actor.id, name: actor.name, call: "work_release" };
   const result = await run.work({ actor }, caller, item, { type: "release", reason });
-  if (result.ok || (result.code !== "work.lease_lost" && result.code !== "work.already_closed")) unwrap(result);
+  if (result.ok || (result.code !== "work.lease_lost" && result.code !== "work.already_closed"))
+    unwrap(result);
 }
 
 /** Takes work back from a revoked credential. Call it once the credential can claim no more. */

@@ -27,7 +27,9 @@ export async function openRunConversation(
 }
 
 function heldFor(context: Context, call: "work_post" | "work_read", id: string): Promise<WorkItem> {
-  return askOwner(context, "item", id, async (run, item) => unwrap(await run.held(callerOf(context, call), item)));
+  return askOwner(context, "item", id, async (run, item) =>
+    unwrap(await run.held(callerOf(context, call), item)),
+  );
 }
 
 /** For a holder that has no inbox, such as a work item's token. It marks nothing read. */

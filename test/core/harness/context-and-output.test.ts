@@ -122,15 +122,22 @@ test.each([
 
 test.each([
   ["vote", { role_key: "worker", seats: 1 }, { winner: { const: "approve" } }],
-  ["debate", { role_key: "worker", seats: 1 }, { positions: { items: { properties: { outcome: { const: "approve" } } } } }],
+  [
+    "debate",
+    { role_key: "worker", seats: 1 },
+    { positions: { items: { properties: { outcome: { const: "approve" } } } } },
+  ],
   ["parallel_group", { role_key: "worker", items: "$input.list" }, { outcomes: { const: ["approve"] } }],
-] as const)("retrying a %s whose gathered output broke the schema asks for it afresh", (type, config, properties) => {
-  const draft = chain({ type, name: type, config } as Parameters<typeof chain>[0]);
-  const run = new SimulatedRun({ ...draft, output_schema: { properties } }, { list: [1] });
-  const answer = (word: string) => (type === "vote" ? run.vote("ann", word) : run.work(type, word));
-  answer("reject");
-  expect(run.view.error?.code).toBe("output.schema_violation");
-  run.change((open) => retryStep(open, undefined));
-  answer("approve");
-  expect(run.view.status).toBe("completed");
-});
+] as const)(
+  "retrying a %s whose gathered output broke the schema asks for it afresh",
+  (type, config, properties) => {
+    const draft = chain({ type, name: type, config } as Parameters<typeof chain>[0]);
+    const run = new SimulatedRun({ ...draft, output_schema: { properties } }, { list: [1] });
+    const answer = (word: string) => (type === "vote" ? run.vote("ann", word) : run.work(type, word));
+    answer("reject");
+    expect(run.view.error?.code).toBe("output.schema_violation");
+    run.change((open) => retryStep(open, undefined));
+    answer("approve");
+    expect(run.view.status).toBe("completed");
+  },
+);

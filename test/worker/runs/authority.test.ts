@@ -367,7 +367,10 @@ describe("a run talks", () => {
 
     await owner.call("freeze_lift", {});
     advanceClock(30 * seconds);
-    expect(await said()).toEqual({ last: '"make" is done. "check" started.', notices: [["decision"], ["work"]] });
+    expect(await said()).toEqual({
+      last: '"make" is done. "check" started.',
+      notices: [["decision"], ["work"]],
+    });
   });
 });
 
