@@ -118,9 +118,10 @@ try {
   for (const [name, installFrom] of Object.entries(ways)) {
     const { command, project } = installFrom(join(folder, name.replace(" ", "-")));
     await checkServes(command, ["start", "--port", "0"]);
+    await checkServes(command, ["demo"]);
     checkExports(project);
     console.log(
-      `Installed from ${name} on Node ${run(folder, "node", "--version")}: start, the web UI and the exports work.`,
+      `Installed from ${name} on Node ${run(folder, "node", "--version")}: start, demo, the web UI and the exports work.`,
     );
   }
 } finally {

@@ -104,28 +104,32 @@ describe("a person", () => {
     expect([(await whoami(bo)).name, (await whoami(workspace.owner)).kind]).toEqual(["Bo", "key"]);
   });
 
-  test("who is removed while their key holds a work item no longer listens to its run", async () => {
-    const workspace = await newWorkspace();
-    const key = await logIn(await join(workspace, "Ada", "owner"), "harness");
-    const definition = {
-      roles: [{ key: "maker", objective: "Make it" }],
-      nodes: [
-        { type: "task" as const, name: "make", config: { role_key: "maker" } },
-        { type: "end" as const, name: "done" },
-      ],
-      edges: [{ from: "make", to: "done" }],
-    };
-    const { harness_id } = await key.call("harness_apply", { name: "one", definition });
-    const { run_id } = await key.call("harness_start_run", { harness_id });
-    const { work_item_id } = (await key.call("work_list_available", { run_id })).items[0]!;
-    await key.call("work_claim", { work_item_id, agent_id: "ada" });
-    const { closed } = await openFeed(
-      { authorization: `Bearer ${key.token}` },
-      `/api/work/changes?work_item_id=${work_item_id}`,
-    );
-    await workspace.root.call("person_remove", { person: "Ada" });
-    expect(await closed).toBe(4401);
-  });
+  test.each(["removed", "left with a revoked key"])(
+    "who is %s while holding a work item no longer listens to its run",
+    async (how) => {
+      const workspace = await newWorkspace();
+      const key = await logIn(await join(workspace, "Ada", "owner"), "harness");
+      const definition = {
+        roles: [{ key: "maker", objective: "Make it" }],
+        nodes: [
+          { type: "task" as const, name: "make", config: { role_key: "maker" } },
+          { type: "end" as const, name: "done" },
+        ],
+        edges: [{ from: "make", to: "done" }],
+      };
+      const { harness_id } = await key.call("harness_apply", { name: "one", definition });
+      const { run_id } = await key.call("harness_start_run", { harness_id });
+      const { work_item_id } = (await key.call("work_list_available", { run_id })).items[0]!;
+      await key.call("work_claim", { work_item_id, agent_id: "ada" });
+      const { closed } = await openFeed(
+        { authorization: `Bearer ${key.token}` },
+        `/api/work/changes?work_item_id=${work_item_id}`,
+      );
+      if (how === "removed") await workspace.root.call("person_remove", { person: "Ada" });
+      else await workspace.owner.call("key_revoke", { key: (await whoami(key)).id });
+      expect(await closed).toBe(4401);
+    },
+  );
 
   test("who is demoted has narrower sessions and keys at once, which a promotion does not widen", async () => {
     const workspace = await newWorkspace();

@@ -9,7 +9,7 @@ import { type CredentialRow, isCredential, managedBy, outlastCredentials } from 
 import { credentials } from "../auth/d1-tables.ts";
 import { signToken } from "../auth/tokens.ts";
 import { type Context, type Handler, newIdPart } from "../context.ts";
-import { releaseClaims } from "../runs/release-claims.ts";
+import { endWorkOf } from "../people/end-work.ts";
 import { changeWorkspace } from "./change-workspace.ts";
 
 type Key = OutputOf<"key_create">["key"];
@@ -119,6 +119,6 @@ export const revokeKey: Handler<"key_revoke"> = async (context, input) => {
     };
   });
   await outlastCredentials(context, [key.id]);
-  await releaseClaims(context, key.id);
+  await endWorkOf(context, key.scopes.includes("harness") ? [key.id] : []);
   return { key };
 };
