@@ -30,7 +30,9 @@ export function temporaryFolder(): string {
 
 /** Nothing of the developer's shell, such as an agent's variables or a real key, reaches the CLI. */
 export function cleanEnv(home: string): Record<string, string> {
-  return { PATH: process.env.PATH ?? "", HOME: home, GIT_CONFIG_NOSYSTEM: "1" };
+  // The cache spares each of many processes from compiling miniflare or wrangler again.
+  const compiled = join(projectRoot, "node_modules", ".cache", "compiled");
+  return { PATH: process.env.PATH ?? "", HOME: home, GIT_CONFIG_NOSYSTEM: "1", NODE_COMPILE_CACHE: compiled };
 }
 
 export async function finished(child: ChildProcessWithoutNullStreams, input?: RunOptions["input"]) {
