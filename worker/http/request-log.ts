@@ -29,7 +29,7 @@ export async function logRequest(http: Http, next: Next): Promise<void> {
     level: status >= 500 ? "error" : "info",
     request_id: id,
     method: http.req.method,
-    route: routePath(http),
+    route: routePath(http, -1),
     operation: findOperationName(/^\/api\/operations\/(.+)/.exec(http.req.path)?.[1] ?? ""),
     status,
     ms: Date.now() - startedAt,

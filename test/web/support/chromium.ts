@@ -3,7 +3,9 @@ import { delimiter, join } from "node:path";
 
 // The headless shell is the same browser without its window code, and takes much less processor time.
 const names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
-const onPath = names.flatMap((name) => (process.env.PATH ?? "").split(delimiter).map((dir) => join(dir, name)));
+const onPath = names.flatMap((name) =>
+  (process.env.PATH ?? "").split(delimiter).map((dir) => join(dir, name)),
+);
 const onMac = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome";
 
 const { SWITCHBOARD_CHROMIUM: chosen, SWITCHBOARD_REQUIRE_BROWSER: required } = process.env;
