@@ -98,7 +98,9 @@ export async function changeWorkspace<Value>(
       // A refusal may come from the very change that this request repeats.
       const repeated = error instanceof SwitchboardError && (await findReplay<Value>(db, context));
       if (repeated) return repeated.value;
-      if (!lostTheRace(error)) throw error;
+      // Or from reads on either side of another change, such as a free key that is then found taken.
+      const overtaken = error instanceof SwitchboardError && (await headOf(db, workspace)).seq !== head.seq;
+      if (!overtaken && !lostTheRace(error)) throw error;
     }
     await scheduler.wait(Math.random() * 20 * attempt);
   }
