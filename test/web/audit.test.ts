@@ -41,11 +41,15 @@ browserTest("the audit is filtered, paged, followed live and exported whole", as
   await ui.owner.call("agent_create", { name: "backend" });
   const page = await ui.open("/audit");
   await page.getByText(/Verified: \d+ events in 1 chain/).waitFor();
+  let verifications = 0;
+  page.on("request", (request) => (verifications += Number(request.url().endsWith("/audit_verify"))));
   const uid = await grant("Fix the flaky login test");
   await row(page, "mandate.created").waitFor();
   await checkScreen(page, "audit");
+  expect(verifications, "new events start no verification").toBe(0);
   await button(page, "Verify again").click();
   await page.getByText(/in 2 chains/).waitFor();
+  expect(verifications).toBe(1);
   await ui.owner.call("agent_create", { name: "frontend" });
   await page.getByText("Newer events have not been checked.").waitFor();
 

@@ -121,24 +121,37 @@ browserTest("a failing profile leads to its missing secret, and is healthy once 
   await row(page, "tracker").getByText("Healthy").waitFor();
 });
 
-// Only the answer that names the role is a stand-in. What each role may call is tested against the Worker.
 browserTest("a viewer can use no control that changes anything", async () => {
-  const page = await ui.open("/settings/sessions");
+  const page = await ui.blank();
+  await page.goto((await ui.owner.call("invitation_create", { name: "Vera", role: "viewer" })).url);
+  await button(page, "Join").click();
+  await button(page, "Account").waitFor();
+  await page.goto("/settings/sessions");
   await page.getByText("This browser").waitFor();
   await checkScreen(page, "settings-sessions");
-  const viewer = { ...(await ui.owner.call("whoami", {})), role: "viewer" };
-  await page.route("**/whoami", (route) => route.fulfill({ json: viewer }));
   const controls = {
     "/mandates": "Grant a mandate",
     "/runs": "Start a run",
     "/flow": "Add a flow node",
     "/settings/agents": "Add an agent",
     "/settings/secrets": "Set a secret",
+    "/settings/triggers": "New trigger",
+    "/settings/webhooks": "New webhook",
   };
   for (const [path, name] of Object.entries(controls)) {
     await Promise.all([page.waitForResponse("**/whoami"), page.goto(path)]);
-    await page.locator(".empty, .table").waitFor();
+    await page
+      .locator(".empty, .table")
+      .or(page.getByText(/^No \w+ yet\.$/))
+      .first()
+      .waitFor();
     expect([name, await button(page, name).isDisabled()]).toEqual([name, true]);
   }
   expect(await page.getByRole("link", { name: "Keys" }).count()).toBe(0);
+
+  const { token } = await ui.owner.call("agent_create", { name: "asker" });
+  const { id } = await ui.server.client(token).call("agent_send", { channel: "team", content: "May I?" });
+  await Promise.all([page.waitForResponse("**/whoami"), page.goto(`/decisions/${id}`)]);
+  await page.getByRole("article").getByText("May I?").waitFor();
+  expect(await button(page, "Approve").getAttribute("disabled")).toBe("");
 });

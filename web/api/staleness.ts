@@ -32,9 +32,12 @@ const outdatedBy: [operation: RegExp, event: RegExp][] = [
 const queued = new WeakSet<Query>();
 const leastGapMs = 300;
 
-/** A read that is under way may have missed the event, so this lets it end and then reads again. */
+/**
+ * A read that is under way may have missed the event, so this lets it end and then reads again.
+ * One that is too costly to repeat for every event says `ownUpdates`.
+ */
 async function refresh(query: Query): Promise<void> {
-  if (queued.has(query)) return;
+  if (queued.has(query) || query.meta?.ownUpdates) return;
   queued.add(query);
   await query.promise?.catch(() => undefined);
   const pause = query.state.dataUpdatedAt + leastGapMs - Date.now();
