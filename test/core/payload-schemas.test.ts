@@ -11,7 +11,7 @@ test("the files in schemas/ are what `npm run schemas` would write", () => {
     .filter((file) => file.startsWith("switchboard."))
     .map((file) => [file.replace(/\.json$/, ""), JSON.parse(readFileSync(join(folder, file), "utf8"))]);
   expect(Object.fromEntries(published)).toEqual(Object.fromEntries(payloadSchemas()));
-  expect(published).toHaveLength(13);
+  expect(published).toHaveLength(14);
 });
 
 test("a published schema admits a field that a later release adds, and not the loss of one", () => {

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -134,18 +134,10 @@ test("a newer build migrates the state and serves its assets, and an older one t
     migration,
     "CREATE TABLE later (id text);--> statement-breakpoint\nCREATE INDEX i ON later (id);",
   );
-  mkdirSync(join(build, "pages"));
-  writeFileSync(join(build, "pages/index.html"), "<h1>A page</h1>");
-  const configFile = join(build, "dist/worker/config.json");
-  const assets = {
-    directory: "pages",
-    run_worker_first: ["/api/*"],
-    not_found_handling: "single-page-application",
-  };
-  writeFileSync(configFile, JSON.stringify({ ...JSON.parse(readFileSync(configFile, "utf8")), assets }));
+  writeFileSync(join(build, "dist/web/assets/later.js"), "// later");
 
   await server.start();
-  expect(await (await fetch(`${server.url}/any/screen`)).text()).toBe("<h1>A page</h1>");
+  expect(await (await fetch(`${server.url}/assets/later.js`)).text()).toBe("// later");
   expect((await server.client().call("key_list", {})).items.map((key) => key.name)).toContain("kept");
   await server.kill("SIGTERM");
   rmSync(migration);
