@@ -20,7 +20,8 @@ export function isLoopbackHost(hostname: string): boolean {
 }
 
 function findProblem(url: URL, allowLoopback: boolean): string | undefined {
-  if (url.username || url.password) return "holds credentials; put them in a header, by secretRef";
+  if (url.username || url.password)
+    return "holds a user name or password, which would be stored and shown as plain text";
   const where = reach(url.hostname);
   if (where === "loopback" && allowLoopback) {
     return ["http:", "https:"].includes(url.protocol) ? undefined : "is not HTTP";
