@@ -26,5 +26,8 @@ export const runs = sqliteTable(
 export const runSources = sqliteTable(
   "run_sources",
   { workspace: text().notNull(), nodeId: text().notNull(), runId: text().notNull() },
-  (table) => [primaryKey({ columns: [table.workspace, table.nodeId, table.runId] })],
+  (table) => [
+    primaryKey({ columns: [table.workspace, table.nodeId, table.runId] }),
+    index("run_sources_run").on(table.workspace, table.runId, table.nodeId),
+  ],
 );

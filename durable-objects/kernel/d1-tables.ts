@@ -49,6 +49,17 @@ export const decisions = sqliteTable(
 /** Every chain of a workspace, whether or not its events have been copied. */
 export const chains = sqliteTable(
   "chains",
-  { workspace: text().notNull(), chain: text().notNull() },
+  {
+    workspace: text().notNull(),
+    chain: text().notNull(),
+    /** The rest is what retention saw at its last visit, so that it wakes only objects with something to do. */
+    visitedSeq: integer(),
+    bytes: integer(),
+    /** The times of the oldest event, and of the oldest other record, that could be trimmed. */
+    oldestEvent: integer(),
+    oldestRecord: integer(),
+    /** Set when something old was still in use. */
+    restsUntil: integer(),
+  },
   (table) => [primaryKey({ columns: [table.workspace, table.chain] })],
 );
