@@ -2,26 +2,52 @@ import { isJsonObject } from "../parse-json.ts";
 
 const headerName = /^[\w!#$%&'*+.^`|~-]+$/;
 const plainValue = /^[\x21-\x7e](?:[\t\x20-\x7e]*[\x21-\x7e])?$/;
+const decimal = /^-?\d+(?:\.\d+)?$/;
+
+type Scalar = string | number | boolean;
+
+function wrapped(value: string): string {
+  const bytes = Array.from(new TextEncoder().encode(value), (byte) => String.fromCharCode(byte));
+  return `=?base64?${btoa(bytes.join(""))}?=`;
+}
+
+const looksWrapped = (value: string): boolean => value.startsWith("=?base64?") && value.endsWith("?=");
 
 /** MCP 2026-07-28 sends a value that a header cannot hold as it is in a base64 wrapper. */
 export function encodeHeaderValue(value: string): string {
-  if (plainValue.test(value) && !(value.startsWith("=?base64?") && value.endsWith("?="))) return value;
-  const bytes = Array.from(new TextEncoder().encode(value), (byte) => String.fromCharCode(byte));
-  return `=?base64?${btoa(bytes.join(""))}?=`;
+  return plainValue.test(value) && !looksWrapped(value) ? value : wrapped(value);
 }
 
 /**
  * The `Mcp-Param-*` headers that a tool's schema asks for with `x-mcp-header`. They are made from the
  * arguments that policy saw and never copied from the caller, so that the two cannot disagree.
  */
-export function paramHeaders(schema: unknown, value: unknown): [name: string, value: string][] {
+export function paramHeaders(schema: unknown, args: unknown): [name: string, value: string][] {
+  return mirroredArguments(schema, args).map(([name, value]) => [name, encodeHeaderValue(String(value))]);
+}
+
+/** The first `Mcp-Param-*` header that a caller has left out, or that does not say what its argument says. */
+export function mismatchedParamHeader(
+  schema: unknown,
+  args: unknown,
+  headerOf: (name: string) => string | null,
+): string | undefined {
+  return mirroredArguments(schema, args).find(([name, value]) => !agrees(headerOf(name), value))?.[0];
+}
+
+function agrees(header: string | null, value: Scalar): boolean {
+  if (header === null) return false;
+  if (typeof value === "number" && decimal.test(header)) return Number(header) === value;
+  return header === (looksWrapped(header) ? wrapped(String(value)) : String(value));
+}
+
+function mirroredArguments(schema: unknown, value: unknown): [name: string, value: Scalar][] {
   if (!isJsonObject(schema)) return [];
   if (typeof value === "string" || typeof value === "number" || typeof value === "boolean") {
     const name = schema["x-mcp-header"];
-    const usable = typeof name === "string" && headerName.test(name);
-    return usable ? [[`Mcp-Param-${name}`, encodeHeaderValue(String(value))]] : [];
+    return typeof name === "string" && headerName.test(name) ? [[`Mcp-Param-${name}`, value]] : [];
   }
   const { properties } = schema;
   if (!isJsonObject(properties) || !isJsonObject(value)) return [];
-  return Object.entries(value).flatMap(([key, item]) => paramHeaders(properties[key], item));
+  return Object.entries(value).flatMap(([key, item]) => mirroredArguments(properties[key], item));
 }

@@ -1,4 +1,5 @@
 import { describe, test, vi } from "vitest";
+import { envelope } from "../../core/gateway/protocol.ts";
 import { type FixtureTool, says } from "../fixtures/upstream.ts";
 import { revisions } from "../support/mcp-client.ts";
 import { untilStopped, upstreamNames, useGateway } from "./governed.ts";
@@ -202,4 +203,17 @@ describe.concurrent("between revisions", () => {
     await admin.call("decision_decide", { id: request_id, verdict: "approve" });
     expect(await waiting.text()).toContain('"status":"pending"');
   });
+});
+
+test("a 2026-07-28 call whose Mcp-Param header disagrees with its argument gets a 400 and does not run", async ({ expect }) => {
+  const { demo, token } = await govern({ demo: { tools: [{ ...weather, run: () => forecast }] } });
+  const params = { name: "demo_weather", arguments: { city: "Bern" }, _meta: envelope };
+  const headers = { "mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": params.name };
+  const callFrom = (city: string) =>
+    postMcp(token, { id: 1, method: "tools/call", params }, { ...headers, "mcp-param-city": city });
+  expect(await (await callFrom("Bern")).text()).toContain('"degrees":21');
+  const refusal = await callFrom("Basel");
+  expect(refusal.status).toBe(400);
+  expect(await refusal.json()).toMatchObject({ id: 1, error: { code: -32020 } });
+  expect(demo.calls()).toHaveLength(1);
 });

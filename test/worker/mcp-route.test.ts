@@ -59,6 +59,13 @@ test("a page on another origin is refused", async () => {
   expect((await post(list, { origin: "https://elsewhere.example" })).status).toBe(403);
 });
 
+test("a page whose name was rebound to this server is refused, and the site's own is served", async () => {
+  const from = async (origin: string) => (await post(list, { origin }, `${origin}/mcp`)).status;
+  expect(await from("http://rebound.example")).toBe(403);
+  expect(await from("https://own.example")).toBe(200);
+  expect(await from("http://localhost:8787")).toBe(200);
+});
+
 test("there is no standing stream to open", async () => {
   expect((await send("/mcp", { headers: { authorization: `Bearer ${token}` } })).status).toBe(405);
 });

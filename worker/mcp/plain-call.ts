@@ -10,6 +10,7 @@ import {
 import { z } from "zod";
 import { jsonObject } from "../../core/contract/records/common.ts";
 import { modernRevision } from "../../core/gateway/protocol.ts";
+import { HeaderMismatch } from "./header-mismatch.ts";
 import { type Era, serveCall } from "./serve-call.ts";
 import { serverInfo } from "./server.ts";
 import { streamingReply } from "./streaming-reply.ts";
@@ -49,6 +50,7 @@ export function answerPlainCall(connection: Connection, message: unknown): Promi
   if (!era) return undefined;
   const { id, params } = call;
   return streamingReply(context.signal, async (signal, notify) => {
+    try {
     const { result, outputSchema } = await serveCall(connection, era, params, {
       id,
       signal,
@@ -58,6 +60,10 @@ export function answerPlainCall(connection: Connection, message: unknown): Promi
     if (era === "legacy") return { id, result: legacyFormat.projectCallToolResult(result, outputSchema) };
     const _meta = { ...result._meta, [SERVER_INFO_META_KEY]: serverInfo };
     return { id, result: { ...result, resultType: "complete", _meta } };
+    } catch (error) {
+      if (!(error instanceof HeaderMismatch)) throw error;
+      return { id, error: { code: error.code, message: error.message } };
+    }
   });
 }
 

@@ -37,7 +37,9 @@ const handler = createMcpHandler(
 export async function mcpRoute(http: Http): Promise<Response> {
   const request = http.req.raw;
   const url = new URL(request.url);
-  const foreign = originValidationResponse(request, [url.hostname, ...localhostAllowedOrigins()]);
+  // A page that has rebound its name to this machine also names itself in `Host`, but it cannot do so over TLS.
+  const ownSite = request.headers.get("origin")?.startsWith("https://") ? [url.hostname] : [];
+  const foreign = originValidationResponse(request, [...ownSite, ...localhostAllowedOrigins()]);
   if (foreign) return foreign;
   try {
     const context = await openContext(http);

@@ -36,7 +36,8 @@ export function streamingReply(
   answer(gone.signal, send)
     .finally(() => clearInterval(keepAlive))
     .then(async (message) => {
-      if (!writer) return reply.resolve(Response.json({ jsonrpc: "2.0", ...message }));
+      const status = message.error ? 400 : 200;
+      if (!writer) return reply.resolve(Response.json({ jsonrpc: "2.0", ...message }, { status }));
       await send(message);
       await writer.close();
     })

@@ -14,6 +14,7 @@ import { dispatch, idempotencyOf, toFailure } from "../dispatch.ts";
 import { type PreparedCall, prepareCall } from "../gateway/mandated-call.ts";
 import { refuseCall } from "../gateway/refuse-call.ts";
 import { toolSurface } from "../gateway/tool-surface.ts";
+import { checkParamHeaders, HeaderMismatch } from "./header-mismatch.ts";
 import { hintsFor } from "./hints.ts";
 import { findOwnTool, ownTools } from "./own-tools.ts";
 import type { Selection } from "./toolsets.ts";
@@ -47,7 +48,7 @@ export async function listTools(connection: Connection): Promise<Tool[]> {
   }
 }
 
-/** Every failure comes back as a result, where the model can read it. */
+/** Every failure but a `HeaderMismatch` comes back as a result, where the model can read it. */
 export async function callTool(
   connection: Connection,
   name: string,
@@ -87,8 +88,10 @@ async function callUpstream(
     const asked = { name: toolName, arguments: args };
     const idempotency = key === null ? undefined : await idempotencyOf(context, "mandate_call", key, asked);
     call = await prepareCall({ ...context, idempotency }, context.principal.id, toolName, args);
+    checkParamHeaders(context.request, call.tool, args);
     return { result: await call.run(), outputSchema: call.tool?.outputSchema };
   } catch (error) {
+    if (error instanceof HeaderMismatch) throw error;
     const hasOutputSchema = call?.tool?.outputSchema !== undefined;
     return {
       result: failureResult(toFailure(error, context.request), {
