@@ -1,16 +1,7 @@
 import { type CallToolResult, type ContentBlock, isCallToolResult } from "@modelcontextprotocol/server";
-import type { SwitchboardError } from "../contract/errors/index.ts";
 import { jsonObject } from "../contract/records/common.ts";
 import { redactJson, redactText } from "../redact.ts";
 import { type UpstreamIdentity, upstreamError } from "./upstream-error.ts";
-
-export function needsInput(upstream: UpstreamIdentity, what: string): SwitchboardError {
-  return upstreamError(
-    upstream,
-    "upstream_needs_input",
-    `asked for ${what}, and Switchboard relays tool calls only`,
-  );
-}
 
 /** An upstream's result as the caller gets it: redacted, and otherwise unchanged. */
 export function cleanResult(upstream: UpstreamIdentity, sent: Record<string, unknown>): CallToolResult {

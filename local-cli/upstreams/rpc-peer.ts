@@ -1,6 +1,6 @@
 import type { Readable, Writable } from "node:stream";
-import { METHOD_NOT_FOUND } from "@modelcontextprotocol/server";
 import { limits } from "../../core/contract/limits.ts";
+import { answerTo } from "../../core/gateway/input-requests.ts";
 import { isJsonObject } from "../../core/parse-json.ts";
 
 export type Message = Record<string, unknown>;
@@ -85,10 +85,7 @@ export class RpcPeer {
     if (!isJsonObject(message) || message.jsonrpc !== "2.0") return;
     const { id, method, params } = message;
     if (typeof method !== "string") return this.#waiting.get(id)?.resolve(message);
-    if (typeof id === "string" || typeof id === "number") {
-      const error = { code: METHOD_NOT_FOUND, message: "Switchboard relays tool calls only." };
-      this.#send(method === "ping" ? { id, result: {} } : { id, error });
-    }
+    if (typeof id === "string" || typeof id === "number") this.#send({ id, ...answerTo(method) });
     this.#listeners.onMessage(method, isJsonObject(params) ? params : {});
   }
 }

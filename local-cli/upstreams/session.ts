@@ -6,7 +6,8 @@ import {
 } from "@modelcontextprotocol/server";
 import { hasCode } from "../../core/contract/errors/index.ts";
 import { type Catalogue, readCatalogue } from "../../core/gateway/catalogue.ts";
-import { cleanResult, needsInput } from "../../core/gateway/clean-result.ts";
+import { cleanResult } from "../../core/gateway/clean-result.ts";
+import { inputMethods, unlessInputNeeded } from "../../core/gateway/input-requests.ts";
 import { clientInfo, envelope } from "../../core/gateway/protocol.ts";
 import { upstreamError } from "../../core/gateway/upstream-error.ts";
 import { isJsonObject } from "../../core/parse-json.ts";
@@ -20,11 +21,13 @@ export interface ToolCall {
   onProgress?: ((progress: Progress) => void) | undefined;
 }
 
+type Following = Pick<ToolCall, "onProgress"> & { askedFor?: string };
+
 /** MCP with one running process. Whatever comes back, or is thrown, is redacted. */
 export class Session {
   readonly process: Launched;
   readonly #peer: RpcPeer;
-  readonly #following = new Map<unknown, ToolCall["onProgress"]>();
+  readonly #following = new Map<unknown, Following>();
   #lastToken = 0;
   #modern = false;
 
@@ -34,8 +37,12 @@ export class Session {
     this.#peer = new RpcPeer(child.stdout, child.stdin, {
       onMessage: (method, params) => {
         if (method === "notifications/tools/list_changed") onToolsChanged?.();
+        // A request on stdio does not say which call it is for. Among several, each keeps the upstream's own error.
+        if (inputMethods.has(method) && this.#following.size === 1) {
+          for (const call of this.#following.values()) call.askedFor = method;
+        }
         if (method !== "notifications/progress") return;
-        const onProgress = this.#following.get(params.progressToken);
+        const onProgress = this.#following.get(params.progressToken)?.onProgress;
         if (!onProgress || !isSpecType.Progress(params)) return;
         const { progress, total, message } = params;
         onProgress({ progress, total, message: message && redactText(message, identity.secrets) });
@@ -77,11 +84,12 @@ export class Session {
 
   async callTool({ onProgress, ...params }: ToolCall, signal: AbortSignal): Promise<CallToolResult> {
     const progressToken = ++this.#lastToken;
-    this.#following.set(progressToken, onProgress);
+    const { identity } = this.process;
+    const following: Following = { onProgress };
+    this.#following.set(progressToken, following);
     try {
-      const result = await this.#ask("tools/call", params, signal, onProgress && { progressToken });
-      if (result.resultType === "input_required") throw needsInput(this.process.identity, "input");
-      return cleanResult(this.process.identity, result);
+      const result = this.#ask("tools/call", params, signal, onProgress && { progressToken });
+      return cleanResult(identity, await unlessInputNeeded(identity, result, () => following.askedFor));
     } finally {
       this.#following.delete(progressToken);
     }

@@ -148,31 +148,24 @@ describe.concurrent("a misbehaving upstream", () => {
     expect((await log()).map((entry) => entry.status)).toEqual(["ok", "error"]);
   });
 
-  test("that asks for sampling is refused, and the caller is told why", async ({ expect }) => {
-    const ask = { method: "sampling/createMessage" as const, params: { messages: [], maxTokens: 1 } };
+  const sampling = inputRequired.createMessage({ messages: [], maxTokens: 1 });
+  const form = inputRequired.elicit({ message: "Name?", requestedSchema: { type: "object", properties: {} } });
+
+  test.for([sampling, form])("that sends $method is refused, and the caller is told why", async (ask, { expect }) => {
     const { connect } = await govern({
       demo: {
-        tools: [{ name: "act", run: (_, { mcpReq }) => mcpReq.send(ask).then(() => says("sampled")) }],
+        tools: [{ name: "act", run: (_, { mcpReq }) => mcpReq.send(ask).then(() => says("answered")) }],
       },
     });
     expect(await (await connect()).json("demo_act")).toMatchObject({
       code: "upstream_needs_input",
-      message: expect.stringContaining("sampling"),
+      message: expect.stringContaining(ask.method),
     });
   });
 
   test.for([
-    [
-      "a form",
-      {
-        inputRequests: {
-          name: inputRequired.elicit({
-            message: "Name?",
-            requestedSchema: { type: "object", properties: {} },
-          }),
-        },
-      },
-    ],
+    ["sampling", { inputRequests: { sampling } }],
+    ["a form", { inputRequests: { form } }],
     ["another round", { requestState: "1" }],
   ] as const)("that asks for %s under 2026-07-28 is refused too", async ([, request], { expect }) => {
     const run = () => inputRequired(request) as never;

@@ -1,12 +1,6 @@
-import {
-  type CallToolResult,
-  isSpecType,
-  type Progress,
-  ProtocolErrorCode,
-  type Tool,
-} from "@modelcontextprotocol/server";
-import { hasCode } from "../../../core/contract/errors/index.ts";
-import { cleanResult, needsInput } from "../../../core/gateway/clean-result.ts";
+import { type CallToolResult, isSpecType, type Progress, type Tool } from "@modelcontextprotocol/server";
+import { cleanResult } from "../../../core/gateway/clean-result.ts";
+import { inputMethods, unlessInputNeeded } from "../../../core/gateway/input-requests.ts";
 import { encodeHeaderValue, paramHeaders } from "../../../core/gateway/param-headers.ts";
 import { modernRevision } from "../../../core/gateway/protocol.ts";
 import { redactText } from "../../../core/redact.ts";
@@ -20,12 +14,6 @@ export interface CallListeners {
 
 export type ToolCall = CallListeners & { tool: Tool; arguments: Record<string, unknown> };
 
-const inputMethods = new Set(["sampling/createMessage", "elicitation/create", "roots/list"]);
-const inputErrors = new Set<unknown>([
-  ProtocolErrorCode.UrlElicitationRequired,
-  ProtocolErrorCode.MissingRequiredClientCapability,
-]);
-
 /** Makes one call. Whatever comes back, or is thrown, is redacted. */
 export async function callTool(
   sending: Sending,
@@ -38,7 +26,7 @@ export async function callTool(
   const id = crypto.randomUUID();
   let askedFor: string | undefined;
   try {
-    const { result } = await exchange(sending, {
+    const reply = exchange(sending, {
       id,
       method: "tools/call",
       params: { name: tool.name, arguments: call.arguments },
@@ -59,17 +47,14 @@ export async function callTool(
         }
       },
     });
-    if (result.resultType === "input_required") throw needsInput(endpoint, "input");
-    if (askedFor && result.isError) throw needsInput(endpoint, askedFor);
-    return cleanResult(endpoint, result);
+    const result = reply.then((sent) => sent.result);
+    return cleanResult(endpoint, await unlessInputNeeded(endpoint, result, () => askedFor));
   } catch (error) {
     // Closing the stream cancels a call under 2026-07-28. Older revisions must be told.
     if (signal.aborted && !modern) {
       const notice = { method: "notifications/cancelled", params: { requestId: id } };
       inBackground(tell({ ...sending, signal: AbortSignal.timeout(5000) }, notice));
     }
-    if (!hasCode(error, "upstream_error")) throw error;
-    if (inputErrors.has(error.details?.rpcCode)) throw needsInput(endpoint, "sampling or input");
-    throw askedFor ? needsInput(endpoint, askedFor) : error;
+    throw error;
   }
 }

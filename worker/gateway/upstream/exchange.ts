@@ -1,5 +1,5 @@
-import { METHOD_NOT_FOUND } from "@modelcontextprotocol/server";
 import { SwitchboardError } from "../../../core/contract/errors/index.ts";
+import { answerTo } from "../../../core/gateway/input-requests.ts";
 import { envelope, modernRevision } from "../../../core/gateway/protocol.ts";
 import { upstreamError } from "../../../core/gateway/upstream-error.ts";
 import { redactJson } from "../../../core/redact.ts";
@@ -79,10 +79,4 @@ async function followStream(
     response = await send(sending, undefined, [["last-event-id", position.lastEventId]]);
   }
   throw upstreamError(endpoint, "upstream_invalid_reply", "ended its reply without a result");
-}
-
-function answerTo(method: string): Record<string, unknown> {
-  if (method === "ping") return { result: {} };
-  const message = "Switchboard relays tool calls only: it offers no sampling, elicitation or roots.";
-  return { error: { code: METHOD_NOT_FOUND, message } };
 }
