@@ -149,19 +149,25 @@ describe.concurrent("a misbehaving upstream", () => {
   });
 
   const sampling = inputRequired.createMessage({ messages: [], maxTokens: 1 });
-  const form = inputRequired.elicit({ message: "Name?", requestedSchema: { type: "object", properties: {} } });
-
-  test.for([sampling, form])("that sends $method is refused, and the caller is told why", async (ask, { expect }) => {
-    const { connect } = await govern({
-      demo: {
-        tools: [{ name: "act", run: (_, { mcpReq }) => mcpReq.send(ask).then(() => says("answered")) }],
-      },
-    });
-    expect(await (await connect()).json("demo_act")).toMatchObject({
-      code: "upstream_needs_input",
-      message: expect.stringContaining(ask.method),
-    });
+  const form = inputRequired.elicit({
+    message: "Name?",
+    requestedSchema: { type: "object", properties: {} },
   });
+
+  test.for([sampling, form])(
+    "that sends $method is refused, and the caller is told why",
+    async (ask, { expect }) => {
+      const { connect } = await govern({
+        demo: {
+          tools: [{ name: "act", run: (_, { mcpReq }) => mcpReq.send(ask).then(() => says("answered")) }],
+        },
+      });
+      expect(await (await connect()).json("demo_act")).toMatchObject({
+        code: "upstream_needs_input",
+        message: expect.stringContaining(ask.method),
+      });
+    },
+  );
 
   test.for([
     ["sampling", { inputRequests: { sampling } }],

@@ -205,10 +205,16 @@ describe.concurrent("between revisions", () => {
   });
 });
 
-test("a 2026-07-28 call whose Mcp-Param header disagrees with its argument gets a 400 and does not run", async ({ expect }) => {
+test("a 2026-07-28 call whose Mcp-Param header disagrees with its argument gets a 400 and does not run", async ({
+  expect,
+}) => {
   const { demo, token } = await govern({ demo: { tools: [{ ...weather, run: () => forecast }] } });
   const params = { name: "demo_weather", arguments: { city: "Bern" }, _meta: envelope };
-  const headers = { "mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": params.name };
+  const headers = {
+    "mcp-protocol-version": "2026-07-28",
+    "mcp-method": "tools/call",
+    "mcp-name": params.name,
+  };
   const callFrom = (city: string) =>
     postMcp(token, { id: 1, method: "tools/call", params }, { ...headers, "mcp-param-city": city });
   expect(await (await callFrom("Bern")).text()).toContain('"degrees":21');

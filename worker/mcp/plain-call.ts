@@ -51,15 +51,15 @@ export function answerPlainCall(connection: Connection, message: unknown): Promi
   const { id, params } = call;
   return streamingReply(context.signal, async (signal, notify) => {
     try {
-    const { result, outputSchema } = await serveCall(connection, era, params, {
-      id,
-      signal,
-      notify,
-      _meta: params._meta,
-    });
-    if (era === "legacy") return { id, result: legacyFormat.projectCallToolResult(result, outputSchema) };
-    const _meta = { ...result._meta, [SERVER_INFO_META_KEY]: serverInfo };
-    return { id, result: { ...result, resultType: "complete", _meta } };
+      const { result, outputSchema } = await serveCall(connection, era, params, {
+        id,
+        signal,
+        notify,
+        _meta: params._meta,
+      });
+      if (era === "legacy") return { id, result: legacyFormat.projectCallToolResult(result, outputSchema) };
+      const _meta = { ...result._meta, [SERVER_INFO_META_KEY]: serverInfo };
+      return { id, result: { ...result, resultType: "complete", _meta } };
     } catch (error) {
       if (!(error instanceof HeaderMismatch)) throw error;
       return { id, error: { code: error.code, message: error.message } };

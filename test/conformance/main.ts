@@ -1,0 +1,37 @@
+// The official MCP conformance suite, through the gateway. `--verbose` names every scenario.
+import { parseArgs } from "node:util";
+import { startServer } from "../support/server.ts";
+import { expectedFailures } from "./expected-failures.ts";
+import { judge } from "./judge.ts";
+import { runSuite, suite } from "./run-suite.ts";
+
+const { verbose } = parseArgs({ options: { verbose: { type: "boolean" } } }).values;
+const revisions = ["2025-11-25", "2026-07-28"] as const;
+
+const server = await startServer();
+try {
+  console.log(`${suite.name} ${suite.version}`);
+  for (const revision of revisions) {
+    console.log(`\nMCP ${revision}`);
+    for (const upstreamRevision of revisions) {
+      const run = await runSuite(server, revision, upstreamRevision);
+      const { passed, skipped, expected, problems } = judge(run, expectedFailures[revision]);
+      console.log(
+        `  With a ${upstreamRevision} upstream, of ${run.scenarios.size} scenarios: ${passed.length} passed, ` +
+          `${expected.length} failed as listed, ${skipped.length} skipped by the suite.`,
+      );
+      if (verbose)
+        console.log(`    Passed: ${passed.join(", ")}\n    Skipped: ${skipped.join(", ") || "none"}`);
+      for (const problem of problems) console.log(`    PROBLEM ${problem}`);
+      if (problems.length > 0) process.exitCode = 1;
+    }
+    for (const [reason, entries] of Object.entries(expectedFailures[revision])) {
+      console.log(`  - ${reason}\n      ${entries.join(", ")}`);
+    }
+  }
+} finally {
+  await server.stop();
+}
+console.log(
+  process.exitCode ? "\nFailed: see each PROBLEM above." : "\nEverything that is not listed passed.",
+);
