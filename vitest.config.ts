@@ -3,6 +3,7 @@ import { availableParallelism } from "node:os";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-plugin";
 import { defineConfig } from "vitest/config";
 import { offlineWranglerEnv } from "./scripts/offline-wrangler.ts";
+import { LongestFirst } from "./test/support/longest-first.ts";
 
 Object.assign(process.env, offlineWranglerEnv);
 // The tests in workerd need no build, but the folder of assets must exist.
@@ -14,11 +15,20 @@ const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
 
 export default defineConfig({
   test: {
-    // One more than the cores, as tests spend part of their time waiting.
-    maxWorkers: Math.min(availableParallelism() + 1, 6),
-    globalSetup: ["test/web/support/chromium.ts"],
+    // More than the cores, as tests spend part of their time waiting.
+    maxWorkers: Math.min(availableParallelism() + 2, 6),
+    sequence: { sequencer: LongestFirst },
+    globalSetup: ["test/web/support/chromium.ts", "test/support/prepared-state.ts"],
     projects: [
-      { test: { name: "node", include: ["test/**/*.test.ts"], exclude: inWorkerd, ...patience } },
+      {
+        test: {
+          name: "node",
+          include: ["test/**/*.test.ts"],
+          exclude: inWorkerd,
+          setupFiles: ["test/support/before-each-file.ts"],
+          ...patience,
+        },
+      },
       {
         plugins: [
           cloudflareTest(async () => ({

@@ -8,7 +8,7 @@ import { startServer, type TestServer } from "../support/server.ts";
 
 let server: TestServer;
 beforeAll(async () => {
-  server = await startServer({ clock: true });
+  server = await startServer({ clock: true, firstStart: true });
 });
 afterAll(() => server.stop());
 

@@ -1,6 +1,5 @@
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { buildSync } from "esbuild";
 import { projectRoot } from "./cli.ts";
 
 export interface ClockState {
@@ -8,42 +7,42 @@ export interface ClockState {
   objects: unknown[];
 }
 
+/** The bundle without its one `export { … }`, and the local name of each thing that this listed. */
+function splitExports(bundle: string) {
+  const [statement, list] = [...bundle.matchAll(/\bexport ?\{([^}]*)\};/g)].at(-1)!;
+  const pairs = list!.split(",").map((item) => item.trim().split(" as "));
+  return {
+    body: bundle.replace(statement, ""),
+    locals: new Map(pairs.map(([local, exported = local]) => [exported!, local!])),
+  };
+}
+
 /** Copies the build into `folder`. The function that comes back puts the clock in front of its Worker. */
 export function copyBuild(folder: string): (state: ClockState) => void {
-  for (const part of ["bin", "dist", "package.json"]) {
-    cpSync(join(projectRoot, part), join(folder, part), { recursive: true });
+  for (const part of ["bin", "dist/cli", "dist/web", "dist/worker", "package.json"]) {
+    const filter = (path: string) => !path.endsWith(".map");
+    cpSync(join(projectRoot, part), join(folder, part), { recursive: true, filter });
   }
   symlinkSync(join(projectRoot, "node_modules"), join(folder, "node_modules"));
   const worker = join(folder, "dist/worker");
-  cpSync(join(worker, "index.js"), join(worker, "product.js"));
   const { bindings }: { bindings: { name: string; class_name: string }[] } = JSON.parse(
     readFileSync(join(worker, "config.json"), "utf8"),
   ).durable_objects;
 
-  const entry = [
-    `import { clock } from "./clock.js";`,
-    `import * as product from "./product.js";`,
-    `export * from "./product.js";`,
-    `export default clock.wrapWorker(product.default);`,
+  // The pieces are joined as text, since bundling the Worker again costs more than starting it.
+  const { body, locals } = splitExports(readFileSync(join(worker, "index.js"), "utf8"));
+  const shim = readFileSync(join(import.meta.dirname, "clock-shim.js"), "utf8").replace(/^export /gm, "");
+  const wrapped = [
+    `export default testClock.wrapWorker(${locals.get("default")});`,
     ...bindings.map(
-      (it) => `export const ${it.class_name} = clock.wrapObject("${it.name}", product.${it.class_name});`,
+      ({ name, class_name }) =>
+        `const clocked${class_name} = testClock.wrapObject("${name}", ${locals.get(class_name)});
+         export { clocked${class_name} as ${class_name} };`,
     ),
-  ].join("\n");
+  ];
 
   return (state) => {
-    writeFileSync(
-      join(worker, "clock.js"),
-      `import { createClock } from ${JSON.stringify(join(import.meta.dirname, "clock-shim.js"))};
-       export const clock = createClock(${JSON.stringify(state)});`,
-    );
-    buildSync({
-      stdin: { contents: entry, resolveDir: worker },
-      outfile: join(worker, "index.js"),
-      bundle: true,
-      format: "esm",
-      external: ["cloudflare:*", "node:*", "*.sql"],
-      platform: "node",
-      logLevel: "error",
-    });
+    const clock = `const testClock = (() => {\n${shim}\nreturn createClock(${JSON.stringify(state)});\n})();`;
+    writeFileSync(join(worker, "index.js"), [clock, body, ...wrapped].join("\n"));
   };
 }

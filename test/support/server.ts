@@ -1,10 +1,11 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { type Client, createClient } from "../../core/contract/client.ts";
 import { cleanEnv, cliPath, finished, runCli, type RunOptions, temporaryFolder } from "./cli.ts";
 import { type ClockState, copyBuild } from "./clocked-build.ts";
+import { takePreparedState } from "./prepared-state.ts";
 import { createRepo, type RepoOptions } from "./repo.ts";
 
 export interface ServerOptions {
@@ -14,6 +15,8 @@ export interface ServerOptions {
   env?: Record<string, string>;
   /** More arguments for `switchboard start`. */
   args?: string[];
+  /** Begins with no state at all, instead of a copy of what another first start left. */
+  firstStart?: boolean;
 }
 
 /** The built CLI's `switchboard start`, on a free port, in a temporary home. Call `stop` when done. */
@@ -77,6 +80,14 @@ export class TestServer {
   }
 
   async start(): Promise<void> {
+    if (!this.#options.firstStart && !existsSync(this.configDir)) {
+      await takePreparedState(this.configDir, async () => {
+        const plain = await startServer({ firstStart: true });
+        await plain.kill("SIGTERM");
+        renameSync(plain.configDir, this.configDir);
+        await plain.stop();
+      });
+    }
     this.#setClock?.(this.#clock);
     const bin = this.#setClock ? join(this.home, ".build/bin/switchboard.js") : cliPath;
     const port = this.url ? new URL(this.url).port : "0";

@@ -1,0 +1,3 @@
+import { offerPreparedState } from "./prepared-state.ts";
+
+offerPreparedState();
