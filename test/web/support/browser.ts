@@ -1,10 +1,10 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { AxeBuilder } from "@axe-core/playwright";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { type ServerOptions, startServer, type TestServer } from "../../support/server.ts";
 import { signIn } from "../../support/sign-in.ts";
+import { seriousViolations } from "./axe.ts";
 import { chromiumPath } from "./chromium.ts";
 
 export const browserTest = chromiumPath ? test : test.skip;
@@ -106,14 +106,8 @@ export async function checkScreen(page: Page, name: string): Promise<void> {
     await page.emulateMedia({ colorScheme });
     await page.locator(".loading:visible").first().waitFor({ state: "detached" });
     if (folder) await page.screenshot({ path: join(folder, `${name}-${view}.png`) });
-    const axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] });
     // A theme changes nothing but colours.
-    const { violations } = await (view === "dark" ? axe.withRules("color-contrast") : axe).analyze();
-    const serious = violations
-      .filter(({ impact }) => impact === "serious" || impact === "critical")
-      .flatMap(({ id, nodes }) =>
-        nodes.slice(0, 3).map((node) => `${id}: ${node.html} ${node.failureSummary}`),
-      );
+    const serious = await seriousViolations(page, view === "dark" ? "color-contrast" : undefined);
     expect.soft(serious, `axe on ${name}, ${view}`).toEqual([]);
     const overflow = await page.evaluate(`[document.documentElement, ...document.querySelectorAll(".scroll")]
       .filter((it) => it.scrollWidth > it.clientWidth + 1).map((it) => it.className || it.tagName)`);
