@@ -13,7 +13,8 @@ import type { Answer } from "../../core/messaging/decisions.ts";
 import migrations from "../../migrations/channel/migrations.js";
 import { indexDecision } from "../kernel/decision-index.ts";
 import type { Env } from "../kernel/env.ts";
-import { KernelObject } from "../kernel/kernel-object.ts";
+import { KeptObject } from "../upkeep/kept-object.ts";
+import { channelRepairs } from "./repairs.ts";
 import type { Call } from "../kernel/transaction.ts";
 import { decideContract, requestContract, setContract, withdrawChange } from "./contract-changes.ts";
 import {
@@ -57,7 +58,9 @@ type Reply<Value> = Promise<Result<Value>>;
 type Viewer = string | null;
 
 /** One channel or DM. Conversations and messages are named by their numbers within it. */
-export class Channel extends KernelObject {
+export class Channel extends KeptObject {
+  protected override readonly repairs = channelRepairs;
+
   constructor(state: DurableObjectState, env: Env) {
     const deliveries = [gathered(updateInboxes), indexDecision, indexChannel, eraseDecisions];
     super(state, env, { migrations, deliveries, timers: [reviewDeadline] });

@@ -26,7 +26,9 @@ import { callAgents } from "../inbox/callouts.ts";
 import { d1 } from "../kernel/d1.ts";
 import { indexDecision } from "../kernel/decision-index.ts";
 import { type Env, objectIn, type Stub } from "../kernel/env.ts";
-import { KernelObject } from "../kernel/kernel-object.ts";
+import { KeptObject } from "../upkeep/kept-object.ts";
+import type { RepairPass } from "../upkeep/repair-index.ts";
+import { runRepairs } from "./repairs.ts";
 import type { Call } from "../kernel/transaction.ts";
 import type { MandateTree } from "../mandate-tree/mandate-tree.ts";
 import { postNews } from "./news.ts";
@@ -44,7 +46,8 @@ const system: Call = { actor: systemActor };
 
 function nothing(): void {}
 
-export class HarnessRun extends KernelObject {
+export class HarnessRun extends KeptObject {
+  protected override readonly repairs: RepairPass[];
   readonly #run: StoredRun;
 
   constructor(state: DurableObjectState, env: Env) {
@@ -64,6 +67,7 @@ export class HarnessRun extends KernelObject {
       timers: [run.timer],
     });
     this.#run = run;
+    this.repairs = runRepairs(run);
   }
 
   start(call: Call, pinned: Pinned, input: Json): Answer<RunProgress> {

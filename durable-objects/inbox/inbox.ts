@@ -8,7 +8,8 @@ import type { Answer } from "../../core/messaging/decisions.ts";
 import migrations from "../../migrations/inbox/migrations.js";
 import { indexDecision } from "../kernel/decision-index.ts";
 import type { Env } from "../kernel/env.ts";
-import { KernelObject } from "../kernel/kernel-object.ts";
+import { KeptObject } from "../upkeep/kept-object.ts";
+import { inboxRepairs } from "./repairs.ts";
 import type { Call } from "../kernel/transaction.ts";
 import { type Callout, acceptCallouts, listCallouts, takeCallouts } from "./callouts.ts";
 import { type Admission, type Release, admitSend, decideTrip, refundSend, resume } from "./loop-guard.ts";
@@ -30,7 +31,9 @@ const onlineForMs = 5 * 60_000;
 const system: Call = { actor: systemActor };
 
 /** One agent's unread counts, its loop guard, and the sockets that wake it. */
-export class Inbox extends KernelObject {
+export class Inbox extends KeptObject {
+  protected override readonly repairs = inboxRepairs;
+
   constructor(state: DurableObjectState, env: Env) {
     super(state, env, { migrations, deliveries: [indexDecision], timers: [] });
   }

@@ -16,7 +16,8 @@ import migrations from "../../migrations/mandate-tree/migrations.js";
 import { callAgents } from "../inbox/callouts.ts";
 import { indexDecision } from "../kernel/decision-index.ts";
 import type { Env } from "../kernel/env.ts";
-import { KernelObject } from "../kernel/kernel-object.ts";
+import { KeptObject } from "../upkeep/kept-object.ts";
+import { treeRepairs } from "./repairs.ts";
 import { findReplay, storeReplay } from "../kernel/replays.ts";
 import type { Call, Idempotency } from "../kernel/transaction.ts";
 import { type Admitted, admit, recordEnd, recordLocalEnd } from "./admission.ts";
@@ -61,7 +62,8 @@ import { tellRuns } from "./work-store.ts";
 export type Ticket = Admitted & { attempt: string; result?: Record<string, unknown> };
 
 /** One root mandate with everything below it. It is named by the root's uid. */
-export class MandateTree extends KernelObject {
+export class MandateTree extends KeptObject {
+  protected override readonly repairs = treeRepairs;
   readonly #cancellations = new Cancellations();
 
   constructor(state: DurableObjectState, env: Env) {

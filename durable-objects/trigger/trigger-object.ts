@@ -4,7 +4,7 @@ import type { PlannedRun, TriggerDelivery, TriggerUsage } from "../../core/contr
 import type { Admission, Brakes } from "../../core/triggers/admit.ts";
 import migrations from "../../migrations/trigger/migrations.js";
 import type { Env } from "../kernel/env.ts";
-import { KernelObject } from "../kernel/kernel-object.ts";
+import { KeptObject } from "../upkeep/kept-object.ts";
 import type { Call } from "../kernel/transaction.ts";
 import { cancelRun, closeMandate, launchRun } from "./effects.ts";
 import { drop, hear, queued, refuseLaunch } from "./lifecycle.ts";
@@ -27,7 +27,7 @@ export interface LaunchRefusal {
 }
 
 /** What one trigger has received: the memory that makes a copy harmless, its concurrency keys and its caps. */
-export abstract class TriggerObject extends KernelObject {
+export abstract class TriggerObject extends KeptObject {
   readonly #launching = new Map<number, Promise<void>>();
 
   constructor(state: DurableObjectState, env: Env) {

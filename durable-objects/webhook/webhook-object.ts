@@ -5,7 +5,7 @@ import { isoTime } from "../../core/duration.ts";
 import migrations from "../../migrations/webhook/migrations.js";
 import { backOffMs } from "../kernel/deadline.ts";
 import type { Env } from "../kernel/env.ts";
-import { KernelObject } from "../kernel/kernel-object.ts";
+import { KeptObject } from "../upkeep/kept-object.ts";
 import { logError } from "../kernel/log-error.ts";
 import type { Call, Timer, Tx } from "../kernel/transaction.ts";
 import { envelope } from "./announcements.ts";
@@ -26,7 +26,7 @@ function schedule(tx: Tx, earliest = tx.now): void {
 }
 
 /** One endpoint's cursor into the audit copy, its queue and its log. Its alarm is its own. */
-export abstract class WebhookObject extends KernelObject {
+export abstract class WebhookObject extends KeptObject {
   #turn: Promise<void> | undefined;
   #failedTurns = 0;
 

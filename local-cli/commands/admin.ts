@@ -38,6 +38,13 @@ export function registerAdminCommands(program: Command): void {
     .description("restore a setting's default")
     .action(action(async () => (await import("../admin/settings.ts")).resetCommand));
 
+  const storage = program.command("storage").description("see, trim and repair what the workspace stores");
+  storage
+    .command("rebuild")
+    .description("rebuild the indexes and the audit copy from the objects")
+    .option("--chain <id>", "only this root mandate, run, channel, inbox, trigger or webhook")
+    .action(action(async () => (await import("../storage/rebuild.ts")).rebuildCommand));
+
   program
     .command("api [operation]")
     .description("call any operation, or list them")

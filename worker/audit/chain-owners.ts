@@ -1,8 +1,9 @@
 import type { ChainHead } from "../../core/audit/chain.ts";
-import { type Result, unwrap } from "../../core/contract/errors/index.ts";
-import { type Env, objectIn } from "../../durable-objects/kernel/env.ts";
+import { unwrap } from "../../core/contract/errors/index.ts";
+import { type Env, type Stub, objectIn } from "../../durable-objects/kernel/env.ts";
+import type { KeptObject } from "../../durable-objects/upkeep/kept-object.ts";
 
-type Owner = (env: Env, workspace: string, chain: string) => { flushAudit(): Promise<Result<ChainHead>> };
+type Owner = (env: Env, workspace: string, chain: string) => Stub<KeptObject>;
 
 /** A chain is named by its object's id, whose part before the first dot tells the class. */
 const owners = new Map<string, Owner>([
@@ -14,8 +15,13 @@ const owners = new Map<string, Owner>([
   ["wh", (env, workspace, chain) => objectIn(env.WEBHOOK, workspace, chain)],
 ]);
 
+/** Undefined for a chain that lives only in D1. */
+export function ownerOf(env: Env, workspace: string, chain: string): Stub<KeptObject> | undefined {
+  return owners.get(chain.split(".")[0] ?? "")?.(env, workspace, chain);
+}
+
 /** Has the owning object bring its audit copy up to date. Undefined for a chain that lives only in D1. */
 export async function flushChain(env: Env, workspace: string, chain: string): Promise<ChainHead | undefined> {
-  const owner = owners.get(chain.split(".")[0] ?? "");
-  return owner && unwrap(await owner(env, workspace, chain).flushAudit());
+  const owner = ownerOf(env, workspace, chain);
+  return owner && unwrap(await owner.flushAudit());
 }

@@ -18,6 +18,7 @@ import { runHandlers } from "./run.ts";
 import { schemaHandlers } from "./schema.ts";
 import { sessionHandlers } from "./session.ts";
 import { setupHandlers } from "./setup.ts";
+import { storageHandlers } from "./storage.ts";
 import { triggerHandlers } from "./triggers.ts";
 import { webhookHandlers } from "./webhooks.ts";
 import { workspaceHandlers } from "./workspace.ts";
@@ -28,6 +29,7 @@ export const handlers: Handlers<typeof operations> = {
   ...peopleHandlers,
   ...setupHandlers,
   ...auditHandlers,
+  ...storageHandlers,
   ...evidenceHandlers,
   ...decisionHandlers,
   ...profileHandlers,

@@ -18,6 +18,7 @@ import { runOperations } from "./run.ts";
 import { schemaOperations } from "./schema.ts";
 import { sessionOperations } from "./session.ts";
 import { setupOperations } from "./setup.ts";
+import { storageOperations } from "./storage.ts";
 import { triggerOperations } from "./triggers.ts";
 import { webhookOperations } from "./webhooks.ts";
 import { workspaceOperations } from "./workspace.ts";
@@ -28,6 +29,7 @@ export const operations = {
   ...peopleOperations,
   ...setupOperations,
   ...auditOperations,
+  ...storageOperations,
   ...evidenceOperations,
   ...decisionOperations,
   ...profileOperations,

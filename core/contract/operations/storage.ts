@@ -1,0 +1,28 @@
+import { z } from "zod";
+import { operation } from "../operation.ts";
+import { label, paging } from "../records/common.ts";
+import { repair } from "../records/storage.ts";
+
+const admin = { key: ["admin"], session: "owner" } as const;
+
+export const storageOperations = {
+  index_rebuild: operation({
+    summary:
+      "Compares D1's indexes and audit copy with the objects, and repairs them. One call does a part: " +
+      "repeat it with `cursor` until `next_cursor` is null.",
+    input: z.strictObject({
+      chain: label.optional().describe("Only this object, even if no row names it any more."),
+      cursor: paging.cursor,
+    }),
+    output: z.object({
+      objects: z.int().describe("How many this call finished."),
+      total_objects: z.int().describe("How many are listed. Lost ones are found along the way."),
+      repairs: z.array(repair),
+      problems: z.array(z.object({ chain: z.string(), problem: z.string() })),
+      next_cursor: z.string().nullable(),
+    }),
+    access: admin,
+    readOnly: false,
+    route: "POST /api/storage/rebuild",
+  }),
+};

@@ -1,0 +1,66 @@
+import { eq } from "drizzle-orm";
+import { idOf, idPrefixes, type Run } from "../../core/harness/run/run.ts";
+import { viewGate, viewSummary } from "../../core/harness/views/records.ts";
+import type { Reader } from "../kernel/transaction.ts";
+import { numberIn, passesOverDecisions } from "../upkeep/decision-source.ts";
+import { type RepairPass, passesOver } from "../upkeep/repair-index.ts";
+import { runSources, runs } from "./d1-tables.ts";
+import type { StoredRun } from "./stored-run.ts";
+import { pinned } from "./tables.ts";
+
+export function findRun(stored: StoredRun, reader: Reader): Run | undefined {
+  return reader.db.select({ id: pinned.id }).from(pinned).get() && stored.read(reader);
+}
+
+export function runRepairs(stored: StoredRun): RepairPass[] {
+  const sourcesOf = (reader: Reader): string[] =>
+    findRun(stored, reader)?.plan.sourceNodes.map((node) => node.node_id) ?? [];
+  return [
+    ...passesOver({
+      table: runs,
+      key: runs.id,
+      owned: (id) => eq(runs.id, id),
+      keysAfter: ({ objectId }) => [{ position: 1, key: objectId }],
+      rowOf(reader, id) {
+        const run = findRun(stored, reader);
+        if (!run) return undefined;
+        const summary = viewSummary(run);
+        const { harness_id: harnessId, harness, status, started_at: startedAt } = summary;
+        const available = run.store.items.open().filter((item) => item.status === "available");
+        const roles = [...new Set(available.map((item) => item.role))];
+        const openRoles = roles.flatMap((role) => [role, `${harness}/${role}`]);
+        return { id, harnessId, status, startedAt, openRoles, hasWork: roles.length > 0, summary };
+      },
+    }),
+    ...passesOver({
+      table: runSources,
+      key: runSources.nodeId,
+      keyIsShared: true,
+      owned: (id) => eq(runSources.runId, id),
+      keysAfter: (reader, after, limit) =>
+        sourcesOf(reader)
+          .map((key, n) => ({ position: n + 1, key }))
+          .slice(after, after + limit),
+      rowOf: (reader, nodeId) =>
+        sourcesOf(reader).includes(nodeId) ? { nodeId, runId: reader.objectId } : undefined,
+    }),
+    ...passesOverDecisions({
+      prefix: idPrefixes.gate,
+      keysAfter(reader, after, limit) {
+        const run = findRun(stored, reader);
+        if (!run) return [];
+        const length = Math.min(run.state.counts.gates - after, limit);
+        return Array.from({ length }, (_, n) => ({
+          position: after + n + 1,
+          key: idOf(run, "gate", after + n + 1),
+        }));
+      },
+      find(reader, id) {
+        const [run, seq] = [findRun(stored, reader), numberIn(id)];
+        return run && seq > 0 && seq <= run.state.counts.gates
+          ? viewGate(run, run.store.gates.get(seq))
+          : undefined;
+      },
+    }),
+  ];
+}

@@ -1,0 +1,24 @@
+import { eq, gt } from "drizzle-orm";
+import { idWithin } from "../../core/messaging/ids.ts";
+import { numberIn, passesOverDecisions } from "../upkeep/decision-source.ts";
+import type { RepairPass } from "../upkeep/repair-index.ts";
+import { trips } from "./tables.ts";
+
+export const inboxRepairs: RepairPass[] = passesOverDecisions({
+  prefix: "lg",
+  keysAfter({ db, objectId }, after, limit) {
+    const rows = db
+      .select({ n: trips.n })
+      .from(trips)
+      .where(gt(trips.n, after))
+      .orderBy(trips.n)
+      .limit(limit);
+    return rows.all().map(({ n }) => ({ position: n, key: idWithin(objectId, "loop_guard", n) }));
+  },
+  find: ({ db }, id) =>
+    db
+      .select()
+      .from(trips)
+      .where(eq(trips.n, numberIn(id)))
+      .get()?.decision,
+});

@@ -1,0 +1,120 @@
+import { and, eq, gt, gte, lt, sql } from "drizzle-orm";
+import { toDecision } from "../../core/mandates/approval.ts";
+import { statusOf } from "../../core/mandates/status.ts";
+import { d1 } from "../kernel/d1.ts";
+import type { Reader } from "../kernel/transaction.ts";
+import { passesOverDecisions } from "../upkeep/decision-source.ts";
+import { type IndexSource, type RepairPass, noFaults, passesOver } from "../upkeep/repair-index.ts";
+import { isBelow, withPrefix } from "../upkeep/site.ts";
+import { mandateIndex, requestIndex } from "./d1-tables.ts";
+import { findMandate } from "./mandate-store.ts";
+import { findRequest } from "./request-store.ts";
+import { mandates, requests, toolChanges } from "./tables.ts";
+
+type Keys = ReturnType<IndexSource["keysAfter"]>;
+
+const namesAtOnce = 100;
+
+function requestsAfter({ db }: Reader, after: number, limit: number): Keys {
+  const { position, id: key } = requests;
+  return db
+    .select({ position, key })
+    .from(requests)
+    .where(gt(position, after))
+    .orderBy(position)
+    .limit(limit)
+    .all();
+}
+
+const mandatePasses = passesOver({
+  table: mandateIndex,
+  key: mandateIndex.uid,
+  owned: (root) => and(gte(mandateIndex.uid, root), lt(mandateIndex.uid, `${root}/`)),
+  keysAfter({ db }, after, limit) {
+    const { position, uid: key } = mandates;
+    return db
+      .select({ position, key })
+      .from(mandates)
+      .where(gt(position, after))
+      .orderBy(position)
+      .limit(limit)
+      .all();
+  },
+  rowOf(reader, uid) {
+    const mandate = findMandate(reader, uid);
+    if (!mandate) return undefined;
+    const { id, repo, checkout, createdAt, expiresAt } = mandate;
+    const [isRoot, isOpen] = [!mandate.parentMandateUid, mandate.handoffState === "open"];
+    return { uid, id, repo, checkout, isRoot, isOpen, createdAt, expiresAt, mandate };
+  },
+});
+
+const requestPasses = passesOver({
+  table: requestIndex,
+  key: requestIndex.id,
+  owned: (root) => isBelow(requestIndex.id, withPrefix("a", root)),
+  keysAfter: requestsAfter,
+  rowOf(reader, id) {
+    const request = findRequest(reader, id)?.request;
+    if (!request) return undefined;
+    const { mandateUid, repo, status, createdAt, expiresAt } = request;
+    return { id, mandateUid, repo, status, createdAt, expiresAt, request };
+  },
+});
+
+const approvalPasses = passesOverDecisions({
+  prefix: "a",
+  keysAfter: requestsAfter,
+  find(reader, id) {
+    const row = findRequest(reader, id);
+    return row && toDecision(row.request, reader.now);
+  },
+});
+
+const toolChangePasses = passesOverDecisions({
+  prefix: "tc",
+  keysAfter({ db }, after, limit) {
+    const position = sql<number>`rowid`;
+    const rows = db.select({ position, key: toolChanges.id }).from(toolChanges).where(gt(position, after));
+    return rows.orderBy(position).limit(limit).all();
+  },
+  find: ({ db }, id) => db.select().from(toolChanges).where(eq(toolChanges.id, id)).get()?.decision,
+});
+
+/** D1 is the authority on names, so a row that is there stands. An active mandate takes back one that was lost. */
+const namePass: RepairPass = {
+  index: "mandate_names",
+  async run(site, after) {
+    const { position } = mandates;
+    const page = await site.read(({ db }) =>
+      db
+        .select()
+        .from(mandates)
+        .where(gt(position, Number(after)))
+        .orderBy(position)
+        .limit(namesAtOnce)
+        .all(),
+    );
+    const names = page
+      .filter(({ mandate }) => !mandate.work && statusOf(mandate, Date.now()) === "active")
+      .map(({ mandate: { repo, checkout, id }, uid }) => [repo, checkout, id, uid]);
+    const faults = noFaults();
+    if (names.length > 0) {
+      // The table is declared in the Worker, which objects cannot import.
+      const { meta } = await d1(site.env).run(sql`
+        insert or ignore into mandate_names (workspace, repo, checkout, id, uid, reserved_until)
+        select ${site.workspace}, value ->> 0, value ->> 1, value ->> 2, value ->> 3, 0
+        from json_each(${JSON.stringify(names)})`);
+      faults.missing = meta.changes;
+    }
+    return { faults, after: page[namesAtOnce - 1]?.position.toString() };
+  },
+};
+
+export const treeRepairs: RepairPass[] = [
+  ...mandatePasses,
+  ...requestPasses,
+  ...approvalPasses,
+  ...toolChangePasses,
+  namePass,
+];

@@ -1,0 +1,38 @@
+import { systemActor } from "../../core/audit/chain.ts";
+import { type Result, SwitchboardError, unwrap } from "../../core/contract/errors/index.ts";
+import { KernelObject } from "../kernel/kernel-object.ts";
+import { type RebuildPosition, type Rebuilt, rebuild } from "./rebuild.ts";
+import { copyPasses } from "./repair-copy.ts";
+import type { RepairPass } from "./repair-index.ts";
+import type { Site } from "./site.ts";
+
+/** An object whose rows in D1 can be rebuilt. None of this is on the path of a command. */
+export abstract class KeptObject extends KernelObject {
+  /** For its indexes, beside the audit copy. */
+  protected readonly repairs: RepairPass[] = [];
+  #turn: Promise<unknown> = Promise.resolve();
+
+  rebuildIndexes(from: RebuildPosition): Promise<Result<Rebuilt>> {
+    return this.#inTurn((site) => rebuild(site, [...this.repairs, ...copyPasses], from));
+  }
+
+  /** One job at a time, or a rebuild could put back what a trim has just removed. */
+  #inTurn<Value>(job: (site: Site) => Promise<Value>): Promise<Result<Value>> {
+    const site: Site = {
+      env: this.env,
+      workspace: this.workspace,
+      objectId: this.objectId,
+      read: async (read) => unwrap(await this.query(read)),
+      change: async (change) => unwrap(await this.command({ actor: systemActor }, change)),
+      flush: async () => unwrap(await this.flushAudit()),
+    };
+    const done = this.#turn
+      .then(() => job(site))
+      .then(
+        (value) => ({ ok: true as const, value }),
+        (error: unknown) => (error instanceof SwitchboardError ? error.toFailure() : Promise.reject(error)),
+      );
+    this.#turn = done.catch(() => undefined);
+    return done;
+  }
+}

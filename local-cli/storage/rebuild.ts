@@ -1,0 +1,49 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { Repair } from "../../core/contract/records/storage.ts";
+import type { Output } from "../action.ts";
+import { allPages } from "../connection/all-pages.ts";
+import type { Context } from "../context.ts";
+import { counted, paragraphs } from "../output/layout.ts";
+import { withProgress } from "../output/progress.ts";
+import { table } from "../output/table.ts";
+
+const faults = ["missing", "stale", "orphaned"] as const;
+
+function repairTable(repairs: Repair[]): string {
+  const rows = Array.from(
+    Map.groupBy(repairs, ({ index }) => index),
+    ([index, group]) => [
+      index,
+      ...faults.map((fault) => String(group.reduce((sum, repair) => sum + repair[fault], 0))),
+    ],
+  );
+  return table(["index", ...faults], rows);
+}
+
+export async function rebuildCommand(context: Context, { chain }: { chain?: string }): Promise<Output> {
+  const client = context.client();
+  let objects = 0;
+  const pages = await withProgress(context, (show) =>
+    allPages(async ({ cursor }) => {
+      const page = await client.call("index_rebuild", { chain, cursor });
+      objects += page.objects;
+      show(`Checked ${objects} of ${counted(Math.max(page.total_objects, objects), "object")}`);
+      return page;
+    }),
+  );
+  const repairs = pages.flatMap((page) => page.repairs);
+  const problems = pages.flatMap((page) => page.problems);
+  if (problems.length > 0) {
+    const lines = problems.map((it) => `\n  ${it.chain}: ${it.problem}`).join("");
+    const message = `${problems.length} of ${counted(objects, "object")} could not be checked to the end:${lines}`;
+    throw new SwitchboardError("audit_chain_broken", message, { details: { problems, repairs } });
+  }
+  const checked = `Checked the indexes against ${counted(objects, "object")}`;
+  return {
+    json: { ok: true, objects, repairs },
+    text: () =>
+      repairs.length > 0
+        ? paragraphs(`${checked}, and repaired these rows:`, repairTable(repairs))
+        : `${checked}: nothing to repair.`,
+  };
+}

@@ -1,0 +1,56 @@
+import type { Client } from "../../../core/contract/client.ts";
+import { env } from "../support/env.ts";
+import { newRepo } from "../support/mandates.ts";
+import { clientFor } from "../support/workspace.ts";
+
+export const days = 86_400_000;
+
+/** A workspace with a gated harness and two agents, in `manual` mode unless told otherwise. */
+export async function newShop(settings: Record<string, unknown> = {}) {
+  const setup = await newRepo({ settings });
+  const { owner, name } = setup;
+  const enrol = async (agent: string) =>
+    clientFor((await owner.call("agent_create", { name: agent, roles: ["maker"] })).token);
+  const definition = {
+    roles: [{ key: "maker", objective: "Make it." }],
+    nodes: [
+      { type: "task" as const, name: "make", config: { role_key: "maker" } },
+      { type: "human_gate" as const, name: "check" },
+      { type: "end" as const, name: "done" },
+    ],
+    edges: [
+      { from: "make", to: "check" },
+      { from: "check", to: "done" },
+    ],
+  };
+  const { harness_id } = await owner.call("harness_apply", { name: "make", definition });
+  const [ann, bob] = [await enrol("ann"), await enrol("bob")];
+  return {
+    ...setup,
+    ann,
+    bob,
+    harness_id,
+    /** Starts a run, and does its work as far as the gate. */
+    gatedRun: async (input = {}) => {
+      const { run_id } = await owner.call("harness_start_run", { harness_id, ...input });
+      const { work_item_id } = (await ann.call("work_list_available", { run_id })).items[0]!;
+      await ann.call("work_claim", { work_item_id });
+      await ann.call("work_complete", { work_item_id, output: {} });
+      return run_id;
+    },
+    /** Runs SQL in D1, in which `$` is the condition that a row is this workspace's. */
+    sql: async (text: string) =>
+      (await env.DB.prepare(text.replaceAll("$", `workspace = '${name}'`)).all()).results,
+    problems: async () => (await owner.call("audit_verify", {})).items.flatMap((it) => it.problem ?? []),
+  };
+}
+
+export async function rebuild(owner: Client, chain?: string) {
+  const pages = [await owner.call("index_rebuild", { chain })];
+  for (let cursor = pages[0]!.next_cursor; cursor; cursor = pages.at(-1)!.next_cursor)
+    pages.push(await owner.call("index_rebuild", { chain, cursor }));
+  const repairs = pages.flatMap((page) => page.repairs);
+  const faults = (kind: "missing" | "stale" | "orphaned") =>
+    [...new Set(repairs.filter((it) => it[kind] > 0).map((it) => it.index))].toSorted();
+  return { repairs, faults, problems: pages.flatMap((page) => page.problems) };
+}
