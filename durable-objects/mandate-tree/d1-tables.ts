@@ -1,6 +1,10 @@
+import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { StoredRequest } from "../../core/mandates/approval.ts";
 import type { StoredMandate } from "../../core/mandates/status.ts";
+
+/** Spelt as in the partial indexes, which SQLite uses only for the same expression. */
+export const isRootMandate = sql`is_root = 1`;
 
 export const mandateIndex = sqliteTable(
   "mandates",
@@ -22,6 +26,9 @@ export const mandateIndex = sqliteTable(
     index("mandates_id").on(table.workspace, table.id, table.createdAt, table.uid),
     index("mandates_repo").on(table.workspace, table.repo, table.createdAt, table.uid),
     index("mandates_age").on(table.workspace, table.createdAt, table.uid),
+    index("mandates_roots").on(table.workspace, table.createdAt).where(isRootMandate),
+    index("mandates_roots_repo").on(table.workspace, table.repo, table.createdAt).where(isRootMandate),
+    index("mandates_roots_checkout").on(table.workspace, table.checkout, table.isOpen, table.expiresAt).where(isRootMandate),
   ],
 );
 

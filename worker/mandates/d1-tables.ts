@@ -14,3 +14,17 @@ export const mandateNames = sqliteTable(
   },
   (table) => [primaryKey({ columns: [table.workspace, table.repo, table.checkout, table.id] })],
 );
+
+/** How many audit events matched a filter of the log, up to a cursor. Any row may be dropped. */
+export const logTotals = sqliteTable(
+  "log_totals",
+  {
+    workspace: text().notNull(),
+    filter: text().notNull(),
+    through: integer().notNull(),
+    total: integer().notNull(),
+    oldest: integer(),
+    newest: integer(),
+  },
+  (table) => [primaryKey({ columns: [table.workspace, table.filter] })],
+);

@@ -6,7 +6,7 @@ import { isoTime } from "../../core/duration.ts";
 import { mandateIdOf } from "../../core/mandates/mandate-id.ts";
 import { viewMandate } from "../../core/mandates/status.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
-import { mandateIndex as index } from "../../durable-objects/mandate-tree/d1-tables.ts";
+import { isRootMandate, mandateIndex as index } from "../../durable-objects/mandate-tree/d1-tables.ts";
 import type { Handler } from "../context.ts";
 import { readCursor, toPage } from "../paging.ts";
 import { readReadiness } from "../profiles/readiness.ts";
@@ -23,6 +23,8 @@ export const listMandates: Handler<"mandate_list"> = async (context, input) => {
   const from = readCursor(z.tuple([z.string(), z.string()]), input.cursor);
   const [order, beyond] = input.newest_first ? [desc, sql`<`] : [asc, sql`>`];
   const named = id && (parseId(id)?.prefix === "m" ? eq(index.uid, id) : eq(index.id, mandateIdOf(id)));
+  // The unary plus keeps SQLite from walking the repo's index when an id narrows the search far more.
+  const inRepo = named ? sql`+${index.repo}` : sql`${index.repo}`;
   const query = d1(context.env)
     .select({ mandate: index.mandate })
     .from(index)
@@ -30,9 +32,9 @@ export const listMandates: Handler<"mandate_list"> = async (context, input) => {
       and(
         eq(index.workspace, context.workspace),
         named || undefined,
-        repo === undefined ? undefined : eq(index.repo, repo),
+        repo === undefined ? undefined : eq(inRepo, repo),
         checkout === undefined ? undefined : eq(index.checkout, checkout),
-        input.roots_only ? eq(index.isRoot, true) : undefined,
+        input.roots_only ? isRootMandate : undefined,
         hasStatus(input.status, now),
         from && sql`(${index.createdAt}, ${index.uid}) ${beyond} (${from[0]}, ${from[1]})`,
       ),

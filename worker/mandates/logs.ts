@@ -1,4 +1,4 @@
-import { type SQL, and, count, desc, eq, inArray, lt, ne, notLike, or, sql } from "drizzle-orm";
+import { type SQL, and, between, desc, eq, exists, inArray, ne, notLike, or, sql } from "drizzle-orm";
 import { z } from "zod";
 import { unwrap } from "../../core/contract/errors/index.ts";
 import type { ArgsOf, OutputOf } from "../../core/contract/operations/index.ts";
@@ -8,10 +8,11 @@ import { auditEvents as events } from "../../durable-objects/kernel/d1-tables.ts
 import { d1 } from "../../durable-objects/kernel/d1.ts";
 import { toFeedEvent } from "../../durable-objects/kernel/feed-event.ts";
 import { callIdOf } from "../../durable-objects/mandate-tree/admission.ts";
-import { mandateIndex } from "../../durable-objects/mandate-tree/d1-tables.ts";
+import { isRootMandate, mandateIndex } from "../../durable-objects/mandate-tree/d1-tables.ts";
 import { flushChain } from "../audit/chain-owners.ts";
 import type { Context, Handler } from "../context.ts";
 import { readCursor, toPage } from "../paging.ts";
+import { type LogFilter, totalOf } from "./log-total.ts";
 import { mandateFacts, mandatesNamed, resolveMandate, treeIdOf, treeOf } from "./lookup.ts";
 
 const callTypes = ["call.admitted", "call.refused"];
@@ -19,8 +20,7 @@ const callTypes = ["call.admitted", "call.refused"];
 /** Without a mandate, this many of the newest trees are asked for their last events. Others lag by 250 ms. */
 const freshTrees = 20;
 
-interface Scope {
-  condition: SQL | undefined;
+interface Scope extends LogFilter {
   trees: string[];
 }
 
@@ -52,19 +52,20 @@ async function uidsOf(context: Context, input: ArgsOf<"log_list">): Promise<stri
 async function scopeOf(context: Context, input: ArgsOf<"log_list">): Promise<Scope> {
   if (input.mandate_id !== undefined || context.principal.kind === "mandate") {
     const uids = await uidsOf(context, input);
-    return { condition: isAbout(uids), trees: [...new Set(uids.map(treeIdOf))].slice(-freshTrees) };
+    return { condition: isAbout(uids), isWide: false, trees: [...new Set(uids.map(treeIdOf))].slice(-freshTrees) };
   }
-  const { workspace, repo, uid, isRoot, createdAt } = mandateIndex;
+  const { workspace, repo, uid, createdAt } = mandateIndex;
   const inScope = and(
     eq(workspace, context.workspace),
     input.repo === undefined ? undefined : eq(repo, input.repo),
   );
-  const mandates = (condition?: SQL) =>
+  const mandates = (condition: SQL) =>
     d1(context.env).select({ uid }).from(mandateIndex).where(and(inScope, condition));
-  const roots = await mandates(eq(isRoot, true)).orderBy(desc(createdAt)).limit(freshTrees);
+  const roots = await mandates(isRootMandate).orderBy(desc(createdAt)).limit(freshTrees);
   const elsewhere = input.all ? notLike(events.chain, "m.%") : undefined;
   return {
-    condition: input.repo === undefined ? undefined : or(inArray(events.subject, mandates()), elsewhere),
+    condition: input.repo === undefined ? undefined : or(exists(mandates(eq(uid, events.subject))), elsewhere),
+    isWide: true,
     trees: roots.map((root) => treeIdOf(root.uid)),
   };
 }
@@ -82,35 +83,32 @@ function toEntry(event: FeedEvent, ends: Map<string, FeedEvent["payload"]>): Log
 
 export const listLogs: Handler<"log_list"> = async (context, input) => {
   const { env, workspace } = context;
-  const { condition, trees } = await scopeOf(context, input);
+  const { trees, ...filter } = await scopeOf(context, input);
   await Promise.all(trees.map((tree) => flushChain(env, workspace, tree)));
-  return readLog(context, condition, input);
+  return readLog(context, filter, input);
 };
 
 /** Reads the audit copy as it is. Whether the caller may see these events has been settled. */
 export async function readLog(
-  { env, workspace }: Context,
-  condition: SQL | undefined,
+  context: Context,
+  { condition, isWide }: LogFilter,
   input: Pick<ArgsOf<"log_list">, "all" | "limit" | "cursor">,
 ): Promise<OutputOf<"log_list">> {
   const before = readCursor(z.int(), input.cursor);
-  const db = d1(env);
-  const own = eq(events.workspace, workspace);
+  const db = d1(context.env);
+  const own = eq(events.workspace, context.workspace);
   const matching = and(
-    own,
     condition,
     input.all ? ne(events.type, "call.ended") : inArray(events.type, callTypes),
   );
-  const older = before === undefined ? undefined : lt(events.cursor, before);
-  const [rows, [total]] = await Promise.all([
-    db
-      .select()
-      .from(events)
-      .where(and(matching, older))
-      .orderBy(desc(events.cursor))
-      .limit(input.limit + 1),
-    db.select({ count: count() }).from(events).where(matching),
-  ]);
+  const { total, oldest, newest } = await totalOf(context, { condition: matching, isWide });
+  // The bounds keep the search from passing over all that came before the first match and after the last.
+  const rows = await db
+    .select()
+    .from(events)
+    .where(and(own, matching, between(events.cursor, oldest, Math.min(newest, (before ?? Infinity) - 1))))
+    .orderBy(desc(events.cursor))
+    .limit(input.limit + 1);
   const page = toPage(rows, input.limit, toFeedEvent, (row) => row.cursor);
 
   const calls = page.items
@@ -125,6 +123,6 @@ export async function readLog(
   return {
     items: inOrder.map((event) => toEntry(event, ends)),
     next_cursor: page.next_cursor,
-    total_matching: total?.count ?? 0,
+    total_matching: total,
   };
 }
