@@ -28,7 +28,9 @@ export const mandateIndex = sqliteTable(
     index("mandates_age").on(table.workspace, table.createdAt, table.uid),
     index("mandates_roots").on(table.workspace, table.createdAt).where(isRootMandate),
     index("mandates_roots_repo").on(table.workspace, table.repo, table.createdAt).where(isRootMandate),
-    index("mandates_roots_checkout").on(table.workspace, table.checkout, table.isOpen, table.expiresAt).where(isRootMandate),
+    index("mandates_roots_checkout")
+      .on(table.workspace, table.checkout, table.isOpen, table.expiresAt)
+      .where(isRootMandate),
   ],
 );
 

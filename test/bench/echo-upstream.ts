@@ -1,5 +1,6 @@
 import { json } from "node:stream/consumers";
 import { listen } from "../fixtures/http-server.ts";
+import { echoServer } from "./echo-server.ts";
 import { post } from "./post.ts";
 
 /** The least that an MCP server can do, so that its own time flatters no ratio. It has one tool, `echo`. */
@@ -12,43 +13,25 @@ export function startEchoUpstream() {
     };
     if (id === undefined) return response.writeHead(202).end();
     const result =
-      method === "tools/call"
-        ? { content: [{ type: "text", text: params.arguments.text }] }
-        : { protocolVersion: "2025-11-25", tools: [{ name: "echo", inputSchema: { type: "object" } }] };
+      method === "tools/call" ? { content: [{ type: "text", text: params.arguments.text }] } : echoServer;
     return response
       .writeHead(200, { "content-type": "application/json" })
       .end(JSON.stringify({ jsonrpc: "2.0", id, result }));
   });
 }
 
-/** The floor of a tool call: one object write, then the request is forwarded. */
-export const forwardingFloor = `
-  import { DurableObject } from "cloudflare:workers";
-  export class Floor extends DurableObject {
-    constructor(state, env) {
-      super(state, env);
-      state.storage.sql.exec("CREATE TABLE IF NOT EXISTS calls (id INTEGER PRIMARY KEY, body TEXT)");
-    }
-    write(body) {
-      this.ctx.storage.sql.exec("INSERT INTO calls (body) VALUES (?)", body);
-    }
-  }
-  export default {
-    async fetch(request, env) {
-      const body = await request.text();
-      await env.FLOOR.getByName("one").write(body);
-      return fetch(env.UPSTREAM, { method: "POST", headers: { "content-type": "application/json" }, body });
-    },
-  };
-`;
-
 let sent = 0;
 
 /** Calls the echo tool under `name`, and checks that this very call's text came back. */
-export async function callEcho(url: string, name: string, revision: string, token = ""): Promise<void> {
+export async function callEcho(
+  url: string,
+  name: string,
+  revision: string,
+  more: Record<string, string> = {},
+): Promise<void> {
   const text = `call ${++sent}`;
   const headers = {
-    authorization: `Bearer ${token}`,
+    ...more,
     accept: "application/json, text/event-stream",
     "mcp-protocol-version": revision,
     "mcp-method": "tools/call",

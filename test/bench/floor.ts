@@ -3,12 +3,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { unstable_readConfig as readConfig } from "wrangler";
+import type { OnEnd } from "./case.ts";
 
 /**
  * A bare Worker, run as `switchboard start` runs the product: the same runtime and flags, state on disk and a direct
- * socket. `script` exports a SQLite object class `Floor`, which is bound as `FLOOR`.
+ * socket. `script` exports a SQLite object class `Floor`, which is bound as `FLOOR`. Returns its URL.
  */
-export async function startFloor(script: string, bindings: Record<string, string> = {}) {
+export async function startFloor(onEnd: OnEnd, script: string, bindings: Record<string, string> = {}) {
   const config = readConfig({ config: join(import.meta.dirname, "../../wrangler.toml") });
   const state = mkdtempSync(join(tmpdir(), "switchboard-floor-"));
   const miniflare = new Miniflare(
@@ -24,11 +25,9 @@ export async function startFloor(script: string, bindings: Record<string, string
       cf: false,
     }),
   );
-  return {
-    url: (await miniflare.unsafeGetDirectURL()).href,
-    async close() {
-      await miniflare.dispose();
-      rmSync(state, { recursive: true, force: true });
-    },
-  };
+  onEnd(async () => {
+    await miniflare.dispose();
+    rmSync(state, { recursive: true, force: true });
+  });
+  return (await miniflare.unsafeGetDirectURL()).href;
 }

@@ -1,22 +1,31 @@
 import { readdirSync } from "node:fs";
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { basename } from "node:path";
-import Table from "cli-table3";
 import { InvalidArgumentError, program } from "commander";
-import type { BenchCase } from "./case.ts";
-import { type Figures, measure } from "./measure.ts";
+import type { Bench, BenchCase, Table } from "./case.ts";
+import { measure } from "./measure.ts";
+import { markdown, timingRows } from "./print.ts";
 
 const known = readdirSync(new URL("cases", import.meta.url)).map((file) => basename(file, ".ts"));
 
 program
   .name("npm run bench --")
-  .description("Measures Switchboard beside its floors, on loopback. Only ratios within one run are stable.")
+  .description(
+    "Measures Switchboard beside its floors and peers, on loopback. Only ratios within one run are stable.",
+  )
   .argument("[names...]", `run the cases whose name contains one of these: ${known.join(", ")}`)
   .option("--json", "print the figures as data")
   .option("--rounds <count>", "how many rounds to measure", wholeNumber, 10)
+  .option("--scale <share>", "shrink the data and the number of waiting agents, for a quick look", share, 1)
+  .option("--no-peers", "leave out the other programs, which are otherwise installed when first needed")
   .parse();
 
-const { json, rounds } = program.opts<{ json?: true; rounds: number }>();
+const { json, rounds, scale, peers } = program.opts<{
+  json?: true;
+  rounds: number;
+  scale: number;
+  peers: boolean;
+}>();
 const chosen = known.filter(
   (name) => program.args.length === 0 || program.args.some((part) => name.includes(part)),
 );
@@ -31,40 +40,56 @@ const machine = {
 if (!json) console.log(`${machine.cpu}, ${machine.cores} cores, load ${machine.load}, Node ${machine.node}`);
 
 const cases = [];
-for (const name of chosen) {
+for (const name of chosen) cases.push(await runCase(name));
+if (json) console.log(JSON.stringify({ machine, rounds, scale, cases }, null, 2));
+
+async function runCase(name: string) {
   const { benchCase }: { benchCase: BenchCase } = await import(`./cases/${name}.ts`);
+  const { summary, connections } = benchCase;
+  const start = performance.now();
   const closers: (() => unknown)[] = [];
+  const skipped: { peer: string; reason: string }[] = [];
+  const tables: Record<string, Table["rows"]> = {};
+  const bench: Bench = {
+    rounds,
+    scale,
+    onEnd: (close) => closers.push(close),
+    report: (table) => (tables[table.name] = table.rows),
+    progress: (text) => console.error(`${name}: ${text}`),
+    async peer(peer, startPeer) {
+      const before = closers.length;
+      try {
+        if (peers) return { [peer]: await startPeer() };
+        skipped.push({ peer, reason: "--no-peers" });
+      } catch (error) {
+        skipped.push({ peer, reason: error instanceof Error ? error.message : String(error) });
+        for (const close of closers.splice(before).toReversed()) await close();
+      }
+      return {};
+    },
+  };
   try {
-    const contenders = await measure(
-      benchCase,
-      await benchCase.setUp((close) => closers.push(close)),
-      rounds,
-    );
-    cases.push({ name, summary: benchCase.summary, connections: benchCase.connections, contenders });
-    if (!json) console.log(`\n${name}: ${benchCase.summary}\n${tabulate(contenders, benchCase.connections)}`);
+    const contenders = await measure(benchCase, await benchCase.setUp(bench), rounds);
+    const seconds = Math.round((performance.now() - start) / 1000);
+    const parts = [
+      `\n${name} (${seconds} s): ${summary}`,
+      ...(contenders.length > 0 ? [markdown(timingRows(contenders, connections))] : []),
+      ...skipped.map(({ peer, reason }) => `Skipped ${peer}: ${reason}`),
+      ...Object.entries(tables).map(([title, rows]) => `${title}:\n\n${markdown(rows)}`),
+    ];
+    if (!json) console.log(parts.join("\n\n"));
+    return { name, summary, seconds, connections, contenders, skipped, tables };
   } finally {
     for (const close of closers.toReversed()) await close();
   }
 }
-if (json) console.log(JSON.stringify({ machine, rounds, cases }, null, 2));
 
 function wholeNumber(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("Expected a whole number above 0.");
   return Number(text);
 }
 
-function tabulate(contenders: Figures[], connections: number | undefined): string {
-  const head = ["", "p50 ms", "p95 ms", "p50 / floor"];
-  if (connections) head.push(`per s, ${connections} at once`, "rate / floor");
-  const table = new Table({ head: [...head, "target"], style: { head: [], border: [], compact: true } });
-  for (const { name, p50Ms, p95Ms, p50Ratio, perSecond, rateRatio, target, meetsTarget } of contenders) {
-    const rate = connections ? [perSecond?.toFixed(0), `${rateRatio?.toFixed(2)}x`] : [];
-    const terms = [
-      target?.p50 && `p50 <= ${target.p50}x ${target.of ?? "floor"}`,
-      target?.rate && `rate >= ${target.rate}x`,
-    ];
-    const verdict = target ? `${terms.filter(Boolean).join(", ")}: ${meetsTarget ? "met" : "MISSED"}` : "";
-    table.push([name, p50Ms.toFixed(2), p95Ms.toFixed(2), `${p50Ratio.toFixed(2)}x`, ...rate, verdict]);
-  }
-  return table.toString();
+function share(text: string): number {
+  if (Number(text) >= 0.02 && Number(text) <= 1) return Number(text);
+  throw new InvalidArgumentError("Expected a number from 0.02 to 1.");
 }

@@ -1,80 +1,86 @@
-import type { BenchCase, Work } from "./case.ts";
+import type { BenchCase, Contender, Contenders, Target, Work } from "./case.ts";
 
-export interface Figures {
+interface Ratios {
+  p50Ratio?: number;
+  rateRatio?: number;
+}
+
+export interface Figures extends Ratios {
   name: string;
+  against: string;
   samples: number;
   p50Ms: number;
   p95Ms: number;
-  p50Ratio: number;
   perSecond?: number;
-  rateRatio?: number;
-  target?: { p50?: number; rate?: number; of?: string };
-  meetsTarget?: boolean;
+  /** `met` is missing where the other side was not run. */
+  targets: (Target & Ratios & { of: string; met?: boolean })[];
 }
 
 /** Contenders take turns, each round in a new order, so that a change in the machine's load hits all alike. */
-export async function measure(
-  benchCase: BenchCase,
-  work: Record<string, Work>,
-  rounds: number,
-): Promise<Figures[]> {
-  const { perRound = 100, connections, targets } = benchCase;
-  const all = Object.entries(work).map(([name, run]) => ({
-    name,
-    run,
-    times: [] as number[],
-    rates: [] as number[],
-  }));
+export async function measure(benchCase: BenchCase, work: Contenders, rounds: number): Promise<Figures[]> {
+  const { perRound = 100, warmUp = perRound * 3, connections, targets } = benchCase;
+  const all = Object.entries(work).map(([name, given]) => {
+    const contender: Contender = typeof given === "function" ? { run: given } : given;
+    return { against: "floor", share: 1, ...contender, name, times: [] as number[], rates: [] as number[] };
+  });
   const inTurn = (round: number) => all.map((_, index) => all[(index + round) % all.length]!);
 
-  for (const { run } of all) await timeEach(run, perRound * 3);
+  for (const one of all) await timeEach(one, warmUp * one.share);
   const perTurn = Math.ceil(perRound / 10);
   for (let turn = 0; turn * perTurn < rounds * perRound; turn++) {
-    for (const { run, times } of inTurn(turn)) times.push(...(await timeEach(run, perTurn)));
+    for (const one of inTurn(turn)) one.times.push(...(await timeEach(one, perTurn * one.share)));
   }
   for (let round = 0; connections && round < rounds; round++) {
-    for (const { run, rates } of inTurn(round)) rates.push(await rateOf(run, connections));
+    for (const { run, rates, share, noRate } of inTurn(round)) {
+      if (!noRate) rates.push(await rateOf(run, connections, Math.ceil(8 * share)));
+    }
   }
 
-  const floor = all.find(({ name }) => name === "floor")!;
-  return all.map(({ name, times, rates }) => {
-    const p50Ratio = percentile(times, 0.5) / percentile(floor.times, 0.5);
-    const perSecond = connections && percentile(rates, 0.5);
-    const rateRatio = perSecond && perSecond / percentile(floor.rates, 0.5);
-    const target = targets?.[name];
-    const yardstick = all.find((other) => other.name === target?.of) ?? floor;
-    const heldRatio = percentile(times, 0.5) / percentile(yardstick.times, 0.5);
-    return {
-      name,
-      samples: times.length,
-      p50Ms: percentile(times, 0.5),
-      p95Ms: percentile(times, 0.95),
-      p50Ratio,
-      perSecond,
-      rateRatio,
-      target,
-      meetsTarget: target && heldRatio <= (target.p50 ?? Infinity) && (rateRatio ?? 0) >= (target.rate ?? 0),
-    };
+  const measured = all.map(({ name, against, times, rates }) => ({
+    name,
+    against,
+    samples: times.length,
+    p50Ms: percentile(times, 0.5),
+    p95Ms: percentile(times, 0.95),
+    perSecond: rates.length > 0 ? percentile(rates, 0.5) : undefined,
+  }));
+  return measured.map((own) => {
+    function ratiosTo(name: string): Ratios {
+      const other = measured.find((it) => it.name === name);
+      return {
+        p50Ratio: other && own.p50Ms / other.p50Ms,
+        rateRatio: own.perSecond && other?.perSecond && own.perSecond / other.perSecond,
+      };
+    }
+    function judge({ of = own.against, ...target }: Target) {
+      const { p50Ratio, rateRatio } = ratiosTo(of);
+      const holds = (p50Ratio ?? 0) <= (target.p50 ?? Infinity) && (rateRatio ?? 0) >= (target.rate ?? 0);
+      return { ...target, of, p50Ratio, rateRatio, met: p50Ratio === undefined ? undefined : holds };
+    }
+    return { ...own, ...ratiosTo(own.against), targets: targets?.[own.name]?.map(judge) ?? [] };
   });
 }
 
-async function timeEach(run: Work, count: number): Promise<number[]> {
+export async function timeEach({ run, before, after }: Contender, count: number): Promise<number[]> {
   const times = [];
   while (times.length < count) {
+    await before?.();
     const start = performance.now();
     await run();
     times.push(performance.now() - start);
+    await after?.();
   }
   return times;
 }
 
-async function rateOf(run: Work, connections: number): Promise<number> {
-  const each = 8;
+async function rateOf(run: Work, connections: number, each: number): Promise<number> {
   const start = performance.now();
-  await Promise.all(Array.from({ length: connections }, () => timeEach(run, each)));
+  await Promise.all(
+    Array.from({ length: connections }, (_, lane) => timeEach({ run: () => run(lane) }, each)),
+  );
   return (connections * each * 1000) / (performance.now() - start);
 }
 
-function percentile(values: number[], share: number): number {
+export function percentile(values: number[], share: number): number {
   return values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)]!;
 }

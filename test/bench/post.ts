@@ -10,7 +10,7 @@ export function post(url: string, headers: Record<string, string>, body: unknown
       let text = "";
       response.setEncoding("utf8").on("data", (chunk) => (text += chunk));
       response.on("error", reject).on("end", () => {
-        if (response.statusCode === 200) resolve(text);
+        if (response.statusCode === 200 || response.statusCode === 201) resolve(text);
         else reject(new Error(`HTTP ${response.statusCode} from ${url}: ${text}`));
       });
     })

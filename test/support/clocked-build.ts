@@ -17,8 +17,10 @@ function splitExports(bundle: string) {
   };
 }
 
-/** Copies the build into `folder`. The function that comes back puts the clock in front of its Worker. */
-export function copyBuild(folder: string): (state: ClockState) => void {
+const clockShim = { file: join(import.meta.dirname, "clock-shim.js"), factory: "createClock" };
+
+/** Copies the build into `folder`. The function that comes back puts the clock, or a shim like it, in front of its Worker. */
+export function copyBuild(folder: string, { file, factory } = clockShim): (state: object) => void {
   for (const part of ["bin", "dist/cli", "dist/web", "dist/worker", "package.json"]) {
     const filter = (path: string) => !path.endsWith(".map");
     cpSync(join(projectRoot, part), join(folder, part), { recursive: true, filter });
@@ -31,7 +33,7 @@ export function copyBuild(folder: string): (state: ClockState) => void {
 
   // The pieces are joined as text, since bundling the Worker again costs more than starting it.
   const { body, locals } = splitExports(readFileSync(join(worker, "index.js"), "utf8"));
-  const shim = readFileSync(join(import.meta.dirname, "clock-shim.js"), "utf8").replace(/^export /gm, "");
+  const shim = readFileSync(file, "utf8").replace(/^export /gm, "");
   const wrapped = [
     `export default testClock.wrapWorker(${locals.get("default")});`,
     ...bindings.map(
@@ -42,7 +44,7 @@ export function copyBuild(folder: string): (state: ClockState) => void {
   ];
 
   return (state) => {
-    const clock = `const testClock = (() => {\n${shim}\nreturn createClock(${JSON.stringify(state)});\n})();`;
+    const clock = `const testClock = (() => {\n${shim}\nreturn ${factory}(${JSON.stringify(state)});\n})();`;
     writeFileSync(join(worker, "index.js"), [clock, body, ...wrapped].join("\n"));
   };
 }

@@ -38,6 +38,8 @@ export class TestServer {
   /** All that the server has printed. */
   log = "";
   process: ChildProcessWithoutNullStreams | undefined;
+  /** The CLI that `start` runs. */
+  bin = cliPath;
 
   readonly #options: ServerOptions;
   readonly #setClock: ((state: ClockState) => void) | undefined;
@@ -89,7 +91,7 @@ export class TestServer {
       });
     }
     this.#setClock?.(this.#clock);
-    const bin = this.#setClock ? join(this.home, ".build/bin/switchboard.js") : cliPath;
+    const bin = this.#setClock ? join(this.home, ".build/bin/switchboard.js") : this.bin;
     const port = this.url ? new URL(this.url).port : "0";
     const child = spawn(process.execPath, [bin, "start", "--port", port, ...(this.#options.args ?? [])], {
       cwd: this.home,

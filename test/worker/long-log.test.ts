@@ -46,7 +46,9 @@ async function newLog() {
 async function rowsRead(work: () => Promise<unknown>) {
   const send = vi.spyOn(Object.getPrototypeOf(env.DB.withSession()), "_send");
   await work();
-  const counts = send.mock.settledResults.flatMap(({ value }) => value ?? []).map(({ meta }) => meta.rows_read);
+  const counts = send.mock.settledResults
+    .flatMap(({ value }) => value ?? [])
+    .map(({ meta }) => meta.rows_read);
   send.mockRestore();
   return counts.reduce((sum, count) => sum + count, 0);
 }
@@ -60,7 +62,7 @@ test("a page of a long log reads few rows, also when other events came after the
     expect(await total(filter)).toBe(filter.repo?.endsWith("quiet") ? 0 : 1001);
     const rows = await rowsRead(() => owner.call("log_list", filter));
     expect(rows).toBeGreaterThan(0);
-    expect(rows, JSON.stringify(filter)).toBeLessThan(120);
+    expect(rows).toBeLessThan(120);
   }
 });
 
@@ -89,10 +91,13 @@ test("the total stays exact as events are added, trimmed and restored, and as a 
 test("finding a mandate by its id, or a checkout's active root, reads few rows among many mandates", async () => {
   const { owner, holder, addChildren } = await newLog();
   await addChildren(1000);
-  for (const filter of [{ id: "fix", repo }, { checkout: "here", status: "active", roots_only: true }] as const) {
+  for (const filter of [
+    { id: "fix", repo },
+    { checkout: "here", status: "active", roots_only: true },
+  ] as const) {
     const rows = await rowsRead(async () => {
       expect((await owner.call("mandate_list", filter)).items).toMatchObject([{ mandateUid: holder.uid }]);
     });
-    expect(rows, JSON.stringify(filter)).toBeLessThan(30);
+    expect(rows).toBeLessThan(30);
   }
 });

@@ -40,7 +40,11 @@ export async function withEvidence(context: Context, work: WorkContext): Promise
   const evidence: WorkEvidence[] = [];
   for (const item of work.evidence.toReversed()) {
     const about = isAbout([...withDescendants(tree, [item.mandate_id])]);
-    const log = await readLog(context, { condition: about, isWide: false }, { all: false, limit: room > 0 ? limits.page_items : 1 });
+    const log = await readLog(
+      context,
+      { condition: about, isWide: false },
+      { all: false, limit: room > 0 ? limits.page_items : 1 },
+    );
     const calls: Call[] = [];
     for (const entry of log.items.toReversed()) {
       const call = toCall(entry, item.mandate_id, approvers);

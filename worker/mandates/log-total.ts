@@ -27,7 +27,10 @@ const dialect = new SQLiteAsyncDialect({ casing: "snake_case" });
  * Counts on from the last saved count, so that each event is counted once and recording one costs nothing more.
  * Triggers drop a workspace's saved counts when anything changes behind them (migrations/d1, `log_totals`).
  */
-export async function totalOf({ env, workspace }: Context, { condition, isWide }: LogFilter): Promise<LogTotal> {
+export async function totalOf(
+  { env, workspace }: Context,
+  { condition, isWide }: LogFilter,
+): Promise<LogTotal> {
   const own = eq(events.workspace, workspace);
   const matching = sql`${and(own, condition)}`;
   const { sql: text, params } = dialect.sqlToQuery(matching);

@@ -52,7 +52,11 @@ async function uidsOf(context: Context, input: ArgsOf<"log_list">): Promise<stri
 async function scopeOf(context: Context, input: ArgsOf<"log_list">): Promise<Scope> {
   if (input.mandate_id !== undefined || context.principal.kind === "mandate") {
     const uids = await uidsOf(context, input);
-    return { condition: isAbout(uids), isWide: false, trees: [...new Set(uids.map(treeIdOf))].slice(-freshTrees) };
+    return {
+      condition: isAbout(uids),
+      isWide: false,
+      trees: [...new Set(uids.map(treeIdOf))].slice(-freshTrees),
+    };
   }
   const { workspace, repo, uid, createdAt } = mandateIndex;
   const inScope = and(
@@ -64,7 +68,8 @@ async function scopeOf(context: Context, input: ArgsOf<"log_list">): Promise<Sco
   const roots = await mandates(isRootMandate).orderBy(desc(createdAt)).limit(freshTrees);
   const elsewhere = input.all ? notLike(events.chain, "m.%") : undefined;
   return {
-    condition: input.repo === undefined ? undefined : or(exists(mandates(eq(uid, events.subject))), elsewhere),
+    condition:
+      input.repo === undefined ? undefined : or(exists(mandates(eq(uid, events.subject))), elsewhere),
     isWide: true,
     trees: roots.map((root) => treeIdOf(root.uid)),
   };

@@ -6,18 +6,17 @@ import { RpcPeer } from "../../../local-cli/upstreams/rpc-peer.ts";
 import { cliPath } from "../../support/cli.ts";
 import { startServer } from "../../support/server.ts";
 import type { BenchCase } from "../case.ts";
-import { callEcho, forwardingFloor, startEchoUpstream } from "../echo-upstream.ts";
-import { startFloor } from "../floor.ts";
+import { startEchoUpstream } from "../echo-upstream.ts";
+import { startCallFloor } from "../work/call.ts";
 
 export const benchCase: BenchCase = {
   summary:
     "an allowed, audited tool call with a secret through `switchboard mcp`; the floor is the gateway's",
-  targets: { "bridge, stdio upstream": { p50: 3 }, "bridge, HTTP upstream": { p50: 3 } },
-  async setUp(onEnd) {
+  targets: { "bridge, stdio upstream": [{ p50: 3 }], "bridge, HTTP upstream": [{ p50: 3 }] },
+  async setUp({ onEnd }) {
     const upstream = await startEchoUpstream();
     onEnd(() => upstream.close());
-    const floor = await startFloor(forwardingFloor, { UPSTREAM: upstream.url });
-    onEnd(() => floor.close());
+    const floor = await startCallFloor(onEnd, upstream.url);
     const server = await startServer();
     onEnd(() => server.stop());
 
@@ -70,7 +69,7 @@ export const benchCase: BenchCase = {
         throw new Error(`Wrong reply: ${reply}`);
     };
     return {
-      floor: () => callEcho(floor.url, "echo", "2025-11-25"),
+      floor: floor(),
       "bridge, stdio upstream": through("local_echo"),
       "bridge, HTTP upstream": through("web_echo"),
     };

@@ -13,8 +13,8 @@ profiles:
 export const benchCase: BenchCase = {
   summary: "`mandate status --json` as a new process, in a repo with a config file, beside `node -e 0`",
   perRound: 5,
-  targets: { "mandate status": { p50: 3 } },
-  async setUp(onEnd) {
+  targets: { "mandate status": [{ p50: 3 }] },
+  async setUp({ onEnd }) {
     const server = await startServer();
     onEnd(() => server.stop());
     const cwd = server.repo("example", { files: { ".switchboard.yaml": config } });

@@ -1,0 +1,102 @@
+import type { BenchCase, Table } from "../case.ts";
+import { meterOperations } from "../cost/operations.ts";
+import { approach, platformLimits } from "../cost/platform-limits.ts";
+import { basePrice, dollarsFor, prices } from "../cost/prices.ts";
+import { daysPerMonth, hoursPerDay, perHour, usagePerHour } from "../cost/workload.ts";
+import { mapUsage, type Usage } from "../meter/meter.ts";
+
+const fleetSizes = [10, 10_000];
+
+interface Fleet {
+  name: string;
+  hour: Usage;
+}
+
+export const benchCase: BenchCase = {
+  summary:
+    "what each operation is billed for, deferred work included, and what 10 and 10,000 busy agents cost",
+  async setUp(bench) {
+    const billed = await meterOperations(bench);
+    const fleets = fleetSizes.map((agents) => ({
+      name: `${agents.toLocaleString("en-US")} agents`,
+      hour: usagePerHour(billed, agents),
+    }));
+    const tables: Record<string, Table["rows"]> = {
+      "Each operation": [...billed].map(([name, { alone }]) => ({
+        Operation: name,
+        "An hour": perHour[name],
+        ...counts(alone),
+        "Object bytes": Math.round(alone.objectBytes),
+        "D1 bytes": Math.round(alone.d1Bytes),
+      })),
+      "In a burst": [...billed].map(([name, { burst }]) => ({ Operation: name, ...counts(burst) })),
+      "A month": monthRows(fleets),
+      "Platform limits": limitRows(fleets),
+      "The first limit": firstLimitRows(fleets),
+    };
+    for (const [name, rows] of Object.entries(tables)) bench.report({ name, rows });
+    return {};
+  },
+};
+
+function counts(usage: Usage) {
+  return {
+    "Worker requests": usage.workerRequests,
+    "Object requests": usage.objectRequests,
+    "Of them alarms": usage.alarms,
+    "Object rows read": usage.objectRowsRead,
+    "Object rows written": usage.objectRowsWritten,
+    "D1 queries": usage.d1Queries,
+    "D1 rows read": usage.d1RowsRead,
+    "D1 rows written": usage.d1RowsWritten,
+  };
+}
+
+function monthRows(fleets: Fleet[]): Table["rows"] {
+  const lines = Object.entries(prices);
+  const rows: Table["rows"] = [...lines.map(([name]) => name), "Paid plan", "Total"].map((Meter) => ({
+    Meter,
+  }));
+  for (const { name, hour } of fleets) {
+    const month = mapUsage(hour, (count) => count * hoursPerDay * daysPerMonth);
+    const dollars = [...lines.map(([, price]) => dollarsFor(price, month)), basePrice];
+    dollars.push(dollars.reduce((sum, line) => sum + line));
+    rows.forEach((row, index) => {
+      row[name] = lines[index]?.[1].used(month);
+      row[`$, ${name}`] = dollars[index];
+    });
+  }
+  return rows;
+}
+
+function limitRows(fleets: Fleet[]): Table["rows"] {
+  return platformLimits.map((limit) => ({
+    Plan: limit.plan,
+    Limit: limit.name + (limit.kind === "stored" ? " (load: a day's)" : ""),
+    Most: limit.most,
+    ...Object.fromEntries(fleets.map(({ name, hour }) => [name, approach(limit, hour).load])),
+  }));
+}
+
+function firstLimitRows(fleets: Fleet[]): Table["rows"] {
+  return fleets.flatMap(({ name, hour }) =>
+    ["Free", "Paid"].map((plan) => {
+      const ahead = platformLimits
+        .filter((it) => it.plan === plan)
+        .map((it) => ({ ...it, ...approach(it, hour) }));
+      const first = ahead.reduce((sooner, other) => (other.days < sooner.days ? other : sooner));
+      return {
+        Fleet: name,
+        Plan: plan,
+        Limit: `${first.name}: ${first.most.toLocaleString("en-US")}`,
+        Met: when(first.days),
+      };
+    }),
+  );
+}
+
+function when(days: number): string {
+  if (days === 0) return "at once";
+  if (days < 1) return `after ${Math.ceil(days * hoursPerDay * 60)} min of work`;
+  return `after ${Math.round(days)} working days`;
+}

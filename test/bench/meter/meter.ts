@@ -1,0 +1,64 @@
+import { join } from "node:path";
+import { copyBuild } from "../../support/clocked-build.ts";
+import { TestServer } from "../../support/server.ts";
+import type { OnEnd } from "../case.ts";
+import { post } from "../post.ts";
+import { startProduct } from "../product.ts";
+
+export interface Usage {
+  workerRequests: number;
+  /** Calls, socket openings, socket messages and alarms. */
+  objectRequests: number;
+  alarms: number;
+  feedRequests: number;
+  /** Objects that had to be brought into memory. */
+  objectsStarted: number;
+  objectRowsRead: number;
+  objectRowsWritten: number;
+  objectBytes: number;
+  /** A batch counts once. */
+  d1Queries: number;
+  d1RowsRead: number;
+  d1RowsWritten: number;
+  d1Bytes: number;
+}
+
+/** Applies `combine` to every count. */
+export function mapUsage(usage: Usage, combine: (count: number, meter: keyof Usage) => number): Usage {
+  const meters = Object.keys(usage) as (keyof Usage)[];
+  return { ...usage, ...Object.fromEntries(meters.map((meter) => [meter, combine(usage[meter], meter)])) };
+}
+
+export type Meter = Awaited<ReturnType<typeof startMetered>>["meter"];
+
+/** Without `counting`, only requests to the Worker and starts of objects are counted, which slows nothing. */
+export async function startMetered(onEnd: OnEnd, { counting = true } = {}) {
+  const server = new TestServer({});
+  const folder = join(server.home, ".build");
+  copyBuild(folder, { file: join(import.meta.dirname, "meter-shim.js"), factory: "createMeter" })({
+    counting,
+  });
+  server.bin = join(folder, "bin/switchboard.js");
+  await startProduct(onEnd, server);
+
+  const ask = async (order: object): Promise<Usage & { running: number }> =>
+    JSON.parse(await post(`${server.url}/api/bench-meter`, {}, order));
+  const meter = {
+    /** The totals so far, and how many requests to objects or D1 are under way. */
+    read: () => ask({}),
+    /** Waits for deferred work first. */
+    settle: () => ask({ settle: true }),
+    /** What `work` uses, with the deferred work that follows from it. */
+    async usageOf(work: () => Promise<unknown>): Promise<Usage> {
+      const before = await meter.settle();
+      await work();
+      return mapUsage(await meter.settle(), (count, name) => count - before[name]);
+    },
+    /** The first call that `work` makes to an object of this binding is made `times` times, inside the object. */
+    async repeating(binding: string, times: number, work: () => Promise<unknown>) {
+      await ask({ repeat: { binding, times } });
+      await work();
+    },
+  };
+  return { server, meter };
+}
