@@ -8,7 +8,7 @@ const source = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe
 export async function seriousViolations(page: Page, rule?: string) {
   // Loading axe costs more than running it, so a page keeps it.
   if (!(await page.evaluate(`"axe" in window`))) await page.evaluate(`${source}\n;undefined`);
-  const options = { resultTypes: ["violations"], ...(rule && { runOnly: [rule] }) };
+  const options = { resultTypes: ["violations"], selectors: false, ...(rule && { runOnly: [rule] }) };
   return page.evaluate<string[]>(`axe.run(document, ${JSON.stringify(options)}).then(({ violations }) =>
     violations
       .filter(({ impact }) => impact === "serious" || impact === "critical")

@@ -15,6 +15,9 @@ export function eventually<Value>(read: () => Value) {
   return expect.poll(read, { timeout: 45_000 });
 }
 
+// A test's page is too short-lived to repay optimised code, and there is no GPU worth emulating.
+const thriftyFlags = ["--js-flags=--max-opt=1", "--disable-gpu", "--disable-software-rasterizer"];
+
 export const desktop = { width: 1440, height: 900 };
 export const phone = { width: 375, height: 740 };
 
@@ -69,7 +72,7 @@ export function useUi({
   beforeAll(async () => {
     [ui.server, browser] = await Promise.all([
       startServer(serverOptions),
-      chromium.launch({ executablePath: chromiumPath }),
+      chromium.launch({ executablePath: chromiumPath, args: thriftyFlags }),
     ]);
     const key = ui.server.client();
     [ui.owner] = await Promise.all([
