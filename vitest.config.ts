@@ -25,6 +25,8 @@ export default defineConfig({
           name: "node",
           include: ["test/**/*.test.ts"],
           exclude: inWorkerd,
+          // Files of one worker share what they import, such as playwright, the MCP SDKs and the contract.
+          isolate: false,
           setupFiles: ["test/support/before-each-file.ts"],
           ...patience,
         },

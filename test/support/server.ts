@@ -98,7 +98,9 @@ export class TestServer {
       env: { ...this.env, ...this.#options.env },
     });
     this.process = child;
-    process.once("exit", () => child.kill());
+    const end = () => child.kill();
+    process.once("exit", end);
+    child.once("close", () => process.off("exit", end));
     const from = this.log.length;
     await new Promise<void>((resolve, reject) => {
       const record = (text: string) => {
