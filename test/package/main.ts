@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { cleanEnv, projectRoot, temporaryFolder } from "../support/cli.ts";
@@ -99,17 +99,21 @@ function checkExports(project: string) {
   assert.equal(run(project, "node", "main.mjs"), "true");
 }
 
+const source = sourceRepo();
+
 /** Each installs under `prefix`, and says where the command and the package then are. */
 const ways = {
   "npm pack": (prefix: string) => {
-    const tarball = run(projectRoot, "npm", "pack", "--silent", "--pack-destination", folder);
+    // Packing builds, so it is done in the copy, where it cannot disturb tests that run meanwhile.
+    symlinkSync(join(projectRoot, "node_modules"), join(source, "node_modules"));
+    const tarball = run(source, "npm", "pack", "--silent", "--pack-destination", folder);
     run(folder, "npm", "install", "--prefer-offline", "--global", "--prefix", prefix, join(folder, tarball));
     return { command: join(prefix, "bin/switchboard"), project: join(prefix, "lib") };
   },
   git: (prefix: string) => {
     mkdirSync(prefix);
     writeFileSync(join(prefix, "package.json"), "{}");
-    run(prefix, "npm", "install", "--prefer-offline", `git+${pathToFileURL(sourceRepo()).href}`);
+    run(prefix, "npm", "install", "--prefer-offline", `git+${pathToFileURL(source).href}`);
     return { command: join(prefix, "node_modules/.bin/switchboard"), project: prefix };
   },
 };
