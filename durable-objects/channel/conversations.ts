@@ -1,4 +1,4 @@
-import { and, count, desc, eq, lt, sql } from "drizzle-orm";
+import { type SQL, and, asc, count, desc, eq, lt, sql } from "drizzle-orm";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { Conversation } from "../../core/contract/records/messaging.ts";
 import { isoTime } from "../../core/duration.ts";
@@ -32,6 +32,16 @@ const selectThread = prepared((db) =>
     .where(eq(conversations.n, sql.placeholder("n")))
     .prepare(),
 );
+
+/** A bound value on an indexed column would make SQLite plan the statement again at every run. */
+function selectFirstOpen(order: SQL) {
+  return prepared((db) =>
+    db.select().from(conversations).where(sql`status = 'open'`).orderBy(order).limit(1).prepare(),
+  );
+}
+
+const selectOldestOpen = selectFirstOpen(asc(conversations.n));
+const selectNewestOpen = selectFirstOpen(desc(conversations.n));
 
 export function threadId({ objectId }: Reader, n: number): string {
   return idWithin(objectId, "conversation", n);
@@ -95,11 +105,7 @@ function insertThread(tx: Tx, opening: Opening): Thread {
 /** A DM's first conversation, which never closes; elsewhere, the newest that is open. */
 export function defaultThread(tx: Tx): Thread {
   const dm = isDm(requireProfile(tx));
-  const open = tx.db.select().from(conversations).where(eq(conversations.status, "open"));
-  const found = open
-    .orderBy(dm ? conversations.n : desc(conversations.n))
-    .limit(1)
-    .get();
+  const found = (dm ? selectOldestOpen : selectNewestOpen)(tx.db).get();
   return found ?? insertThread(tx, { title: dm ? "direct messages" : "general" });
 }
 

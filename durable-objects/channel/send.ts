@@ -1,3 +1,4 @@
+import { sql } from "drizzle-orm";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { ReviewItem } from "../../core/contract/records/messaging-review.ts";
 import type { SupervisionMode } from "../../core/contract/records/messaging-settings.ts";
@@ -8,6 +9,7 @@ import { nameKey } from "../../core/messaging/names.ts";
 import { preview } from "../../core/messaging/preview.ts";
 import { holdRuleFor, isIrreversible } from "../../core/messaging/supervision.ts";
 import { dspName, dspSchema } from "../../core/schemas/dsp.ts";
+import { prepared } from "../kernel/prepared.ts";
 import type { Tx } from "../kernel/transaction.ts";
 import { type Thread, defaultThread, requireOpen, requireThread } from "./conversations.ts";
 import { deliver } from "./deliver.ts";
@@ -52,19 +54,40 @@ function governingContract({ contract: name }: Thread, terms: SendTerms): Contra
   throw new SwitchboardError("contract_not_found", undefined, { details: { needs: name } });
 }
 
-type Extras = Pick<MessageRow, "agent" | "contracts"> & Partial<MessageRow>;
+type Extras = Pick<MessageRow, "agent" | "contracts"> & Partial<Pick<MessageRow, "governedBy" | "trip">>;
+
+const slot = sql.placeholder;
+
+const insertMessage = prepared((db) =>
+  db
+    .insert(messages)
+    .values({
+      conversation: slot("conversation"),
+      agent: slot("agent"),
+      sender: slot("sender"),
+      sentAt: slot("sentAt"),
+      status: "pending",
+      preview: slot("preview"),
+      governedBy: slot("governedBy"),
+      trip: slot("trip"),
+      body: slot("body"),
+      contracts: slot("contracts"),
+    })
+    .returning()
+    .prepare(),
+);
 
 function store(tx: Tx, thread: Thread, body: MessageBody, extras: Extras): MessageRow {
-  const row = {
+  return insertMessage(tx.db).get({
     conversation: thread.n,
     sender: tx.actor.name,
     sentAt: isoTime(tx.now),
-    status: "pending",
     preview: preview(body.content.trim() || JSON.stringify(body.data)),
     body,
+    governedBy: null,
+    trip: null,
     ...extras,
-  } as const;
-  return tx.db.insert(messages).values(row).returning().get();
+  });
 }
 
 export function sendAsAgent(tx: Tx, draft: Draft, terms: SendTerms): Sent {

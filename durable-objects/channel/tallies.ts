@@ -4,6 +4,7 @@ import { isoTime } from "../../core/duration.ts";
 import { idWithin } from "../../core/messaging/ids.ts";
 import { preview } from "../../core/messaging/preview.ts";
 import type { MarkUpdate } from "../inbox/unread.ts";
+import { given, prepared } from "../kernel/prepared.ts";
 import type { Reader, Tx } from "../kernel/transaction.ts";
 import { type Wake, updateInboxes } from "./deliveries.ts";
 import { requireProfile } from "./profile.ts";
@@ -21,6 +22,10 @@ export const addCounts = {
   unreadSince: sql`min(unread_since, excluded.unread_since)`,
   hidden: sql`hidden and excluded.hidden`,
 };
+
+const selectTitle = prepared((db) =>
+  db.select({ title: conversations.title }).from(conversations).where(eq(conversations.n, given("n"))).prepare(),
+);
 
 export function unreadReceipts(agent: string, conversation: number): SQL | undefined {
   return and(eq(receipts.agent, agent), eq(receipts.conversation, conversation), isNull(receipts.readAt));
@@ -40,11 +45,7 @@ export function pushTallies(
   if (rows.length === 0) return;
   const channel = requireProfile(tx).name;
   const marks = [...Map.groupBy(rows, (row) => row.conversation)].flatMap(([n, group]) => {
-    const thread = tx.db
-      .select({ title: conversations.title })
-      .from(conversations)
-      .where(eq(conversations.n, n));
-    const title = thread.get()?.title ?? "";
+    const title = selectTitle(tx.db).get({ n })?.title ?? "";
     const place = { channel, conversation: idWithin(tx.objectId, "conversation", n), version };
     return group.map(
       ({ agent, hidden, conversation: _n, ...counts }): [string, MarkUpdate["mark"], boolean] => {

@@ -35,7 +35,7 @@ import { postNews } from "./news.ts";
 import { reportRun } from "../trigger/report-run.ts";
 import { offerWork } from "./offers.ts";
 import { makeFlowNodes, passTime } from "./publish.ts";
-import { indexRun } from "./run-index.ts";
+import { announceWork } from "./run-index.ts";
 import { StoredRun } from "./stored-run.ts";
 import { TreeTalk } from "./tree-talk.ts";
 
@@ -55,7 +55,8 @@ export class HarnessRun extends KeptObject {
     super(state, env, {
       migrations,
       deliveries: [
-        indexRun,
+        run.listing.delivery((view) => this.query((reader) => view(run.read(reader), reader))),
+        announceWork,
         indexDecision,
         makeFlowNodes,
         passTime,

@@ -78,7 +78,8 @@ export const offerWork: Delivery<{ origin: Origin; offers: Offer[] }> = {
   kind: "offers",
   isHeld: hasFreeze,
   async deliver(env, workspace, payloads) {
-    const offers = payloads.flatMap((payload) => payload.offers);
+    const all = payloads.flatMap((payload) => payload.offers).toSorted((a, b) => a.version - b.version);
+    const offers = [...new Map(all.map((offer) => [offer.role, offer])).values()];
     if (payloads[0]) await makeOffers(env, workspace, payloads[0].origin, offers);
   },
 };

@@ -2,7 +2,7 @@ import { unwrap } from "../../core/contract/errors/index.ts";
 import { parseId } from "../../core/contract/ids.ts";
 import { awaitsFlowNodes } from "../../core/harness/run/flow-node-steps.ts";
 import type { Run } from "../../core/harness/run/run.ts";
-import { viewGate, viewSummary } from "../../core/harness/views/records.ts";
+import { viewGate } from "../../core/harness/views/records.ts";
 import { indexDecision } from "../kernel/decision-index.ts";
 import { objectIn } from "../kernel/env.ts";
 import { workTag } from "../feed/work-tag.ts";
@@ -10,7 +10,8 @@ import type { Delivery, Tx } from "../kernel/transaction.ts";
 import { spreadNews } from "./news.ts";
 import { offersOf, offerWork } from "./offers.ts";
 import { reportToTrigger } from "../trigger/report-run.ts";
-import { indexRun } from "./run-index.ts";
+import { announceWork, indexRun } from "./run-index.ts";
+import { availableItems, entryOf, type RunListing } from "./run-listing.ts";
 
 /** The outbox holds the request until the step has its answer, so a crash only means asking again. */
 export const makeFlowNodes: Delivery<{ runId: string; step: number }> = {
@@ -36,10 +37,10 @@ export function itemTag(workItemId: string): string {
 const endOfLease = /^work\.(?:completed|failed|expired|timed_out|released|cancelled)$/;
 
 /**
- * Records a command's events, and sends what follows from them. `unhurried` leaves the run's index to the
- * outbox, for a command that must not wait for the workspace's feed.
+ * Records a command's events, and sends what follows from them. `unhurried` does not wait for the run's
+ * index, for a command that must not wait for the workspace's feed.
  */
-export function publish(tx: Tx, run: Run, unhurried: boolean): void {
+export function publish(tx: Tx, run: Run, listing: RunListing, unhurried: boolean): void {
   let version = 0;
   for (const event of run.events) {
     version = tx.record(event).seq;
@@ -58,15 +59,20 @@ export function publish(tx: Tx, run: Run, unhurried: boolean): void {
   if (awaited) tx.notify(workTag, { type: "changed" });
   // A run that is still listed as having work is asked and says no, so that news can follow later.
   if (awaited || happened("work.claimed") || happened("work.cancelled")) {
-    const available = run.store.items.open().filter((item) => item.status === "available");
-    const roles = [...new Set(available.map((item) => item.role))];
-    const entry = { summary: viewSummary(run), roles, version, started: happened("run.started"), newWork };
-    tx.send(indexRun, entry, awaited && !unhurried ? undefined : { later: true });
+    const available = availableItems(run);
+    const entry = entryOf(run, available, version);
+    if (happened("run.") || (newWork && !listing.lists(entry.roles))) {
+      const news = { started: happened("run.started"), newWork };
+      tx.send(indexRun, { ...entry, ...news }, unhurried ? "background" : "awaited");
+    } else {
+      tx.send(indexRun, entry, "gathered");
+      if (newWork) tx.send(announceWork, tx.objectId, "background");
+    }
     // No caller looks next in another agent's inbox, so no step waits for those.
     const offers = offersOf(run, available, version);
     const { run_id, harness, channel, conversation } = entry.summary;
     const origin = { run_id, harness, channel, conversation };
-    if (offers.length > 0) tx.send(offerWork, { origin, offers }, { later: true });
+    if (offers.length > 0) tx.send(offerWork, { origin, offers }, "gathered");
   }
 
   if (!run.events.some(({ payload }) => payload.type === "create_flow_nodes")) return;

@@ -5,7 +5,7 @@ import { feedOf } from "../kernel/env.ts";
 import type { Delivery } from "../kernel/transaction.ts";
 import { runSources, runs } from "./d1-tables.ts";
 
-interface RunEntry {
+export interface RunEntry {
   summary: RunSummary;
   roles: string[];
   version: number;
@@ -13,6 +13,12 @@ interface RunEntry {
   started: boolean;
   newWork: boolean;
 }
+
+/** For new work in roles that the index lists already. */
+export const announceWork: Delivery<string> = {
+  kind: "work",
+  deliver: (env, workspace) => feedOf(env, workspace).announceWork(),
+};
 
 /** Lists the run, and only then wakes those who wait for work, so that they find it when they look. */
 export const indexRun: Delivery<RunEntry> = {

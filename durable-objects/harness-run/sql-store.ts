@@ -12,6 +12,7 @@ const seq = sql.placeholder("seq");
 const step = sql.placeholder("step");
 const open = sql.placeholder("open");
 const value = sql.placeholder("value");
+const isOpen = sql`open = 1`;
 const replace = { value: sql`excluded.value` };
 const replaceOpen = { ...replace, open: sql`excluded.open` };
 
@@ -30,8 +31,8 @@ export function sqlStore(db: Db): SqlStore {
   const getItem = db.select().from(workItems).where(eq(workItems.seq, seq)).prepare();
   const getGate = db.select().from(gates).where(eq(gates.seq, seq)).prepare();
   const getOutput = db.select().from(outputs).where(eq(outputs.seq, seq)).prepare();
-  const openSteps = db.select().from(steps).where(eq(steps.open, 1)).orderBy(steps.seq).prepare();
-  const openItems = db.select().from(workItems).where(eq(workItems.open, 1)).orderBy(workItems.seq).prepare();
+  const openSteps = db.select().from(steps).where(isOpen).orderBy(steps.seq).prepare();
+  const openItems = db.select().from(workItems).where(isOpen).orderBy(workItems.seq).prepare();
   const ofStep = db.select().from(workItems).where(eq(workItems.step, step)).orderBy(workItems.seq).prepare();
 
   const putState = db

@@ -6,12 +6,14 @@ import { hasEnded, type Pinned } from "../../core/harness/run/state.ts";
 import { acceptReport, overdueLeases } from "../../core/harness/run/work-mandates.ts";
 import type { Reader, Timer, Tx } from "../kernel/transaction.ts";
 import { passTime, publish } from "./publish.ts";
+import { RunListing } from "./run-listing.ts";
 import { type SqlStore, sqlStore } from "./sql-store.ts";
 import { pinned } from "./tables.ts";
 import type { TreeTalk } from "./tree-talk.ts";
 
 /** Joins the engine to one object's storage: load, let the engine decide, store, publish. */
 export class StoredRun {
+  readonly listing = new RunListing();
   #plan: Plan | undefined;
   #store: SqlStore | undefined;
 
@@ -73,7 +75,7 @@ export class StoredRun {
     const { dueAt } = run.state;
     if (dueAt === null && timerAt !== null) tx.clearTimer(this.timer.kind, "");
     if (dueAt !== null && dueAt !== timerAt) tx.setTimer(this.timer.kind, "", dueAt);
-    publish(tx, run, unhurried);
+    publish(tx, run, this.listing, unhurried);
   }
 }
 

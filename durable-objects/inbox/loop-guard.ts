@@ -5,6 +5,7 @@ import { type Answer, ask, settle } from "../../core/messaging/decisions.ts";
 import { idWithin, notFound } from "../../core/messaging/ids.ts";
 import { guardStep, loopGuardWindowMs } from "../../core/messaging/loop-guard.ts";
 import { indexDecision } from "../kernel/decision-index.ts";
+import { given, prepared } from "../kernel/prepared.ts";
 import { replays } from "../kernel/tables.ts";
 import type { Reader, Tx } from "../kernel/transaction.ts";
 import { standingOf, updateStanding } from "./standing.ts";
@@ -22,6 +23,12 @@ export interface Release {
   trip: number;
   channelIds: string[];
 }
+
+const forgetSends = prepared((db) =>
+  db.delete(sends).where(lte(sends.at, given("until"))).returning({ id: sends.id }).prepare(),
+);
+
+const countSend = prepared((db) => db.insert(sends).values({ at: given("now") }).returning({ id: sends.id }).prepare());
 
 function tripDecision({ db }: Reader, n: number): Decision | undefined {
   return db.select().from(trips).where(eq(trips.n, n)).get()?.decision;
@@ -60,11 +67,10 @@ function trip(tx: Tx, limit: LoopGuardLimit): number {
 export function admitSend(tx: Tx, limit: LoopGuardLimit, channelId: string): Admission {
   const { db, now } = tx;
   const before = standingOf(tx);
-  const lapsed = db.delete(sends).where(lte(sends.at, now - loopGuardWindowMs));
-  const sent = before.sent - lapsed.returning({ id: sends.id }).all().length;
+  const sent = before.sent - forgetSends(db).all({ until: now - loopGuardWindowMs }).length;
   const step = guardStep(limit, { tripped: before.trip !== null, sent });
   const admission: Admission = { ticket: null, trip: null };
-  if (step === "count") admission.ticket = db.insert(sends).values({ at: now }).returning().get().id;
+  if (step === "count") admission.ticket = countSend(db).get({ now }).id;
   if (step === "hold") {
     const asking = before.trip !== null && tripDecision(tx, before.trip)?.status === "pending";
     admission.trip = asking ? before.trip : trip(tx, limit);

@@ -1,4 +1,4 @@
-import { prepared } from "../kernel/prepared.ts";
+import { given, prepared } from "../kernel/prepared.ts";
 import type { Reader, Tx } from "../kernel/transaction.ts";
 import { standing } from "./tables.ts";
 
@@ -11,15 +11,17 @@ const initial: Standing = { id: 1, lastSeenAt: null, sent: 0, trip: null };
 
 const selectStanding = prepared((db) => db.select().from(standing).prepare());
 
+const putStanding = prepared((db) => {
+  const set = { lastSeenAt: given("lastSeenAt"), sent: given("sent"), trip: given("trip") };
+  return db.insert(standing).values({ id: initial.id, ...set }).onConflictDoUpdate({ target: standing.id, set }).prepare();
+});
+
 export function standingOf({ db }: Reader): Standing {
   return selectStanding(db).get() ?? initial;
 }
 
-export function updateStanding({ db }: Tx, set: Partial<Standing>): void {
-  db.insert(standing)
-    .values({ ...initial, ...set })
-    .onConflictDoUpdate({ target: standing.id, set })
-    .run();
+export function updateStanding(tx: Tx, set: Partial<Standing>): void {
+  putStanding(tx.db).run({ ...standingOf(tx), ...set });
 }
 
 export function noteSeen(tx: Tx): void {

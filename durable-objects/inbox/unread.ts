@@ -1,7 +1,7 @@
 import { type SQL, and, eq, exists, gt, lt, sql } from "drizzle-orm";
 import type { InboxEntry, ListenMessage, Notice } from "../../core/contract/records/messaging-inbox.ts";
 import { idWithin } from "../../core/messaging/ids.ts";
-import { prepared } from "../kernel/prepared.ts";
+import { given, prepared } from "../kernel/prepared.ts";
 import type { Reader, Tx } from "../kernel/transaction.ts";
 import { notices, unreadMarks } from "./tables.ts";
 
@@ -34,7 +34,7 @@ const selectMark = prepared((db) =>
 );
 
 const putMark = prepared((db) => {
-  const value = (name: keyof MarkUpdate["mark"]): SQL => sql`${slot(name)}`;
+  const value: (name: keyof MarkUpdate["mark"]) => SQL = given;
   const counts = { unread: value("unread"), mentions: value("mentions"), verdicts: value("verdicts") };
   const set = {
     title: value("title"),
@@ -56,6 +56,10 @@ const addNotice = prepared((db) =>
     .onConflictDoNothing()
     .returning({ cursor: notices.cursor })
     .prepare(),
+);
+
+const selectUnreadSum = prepared((db) =>
+  db.select({ unread: sql<number>`coalesce(sum(${unreadMarks.unread}), 0)` }).from(unreadMarks).where(waiting).prepare(),
 );
 
 /** Updates may repeat and overtake each other. */
@@ -80,8 +84,7 @@ export function acceptMarks(tx: Tx, updates: MarkUpdate[]): void {
 }
 
 export function countUnread({ db }: Reader): number {
-  const unread = sql<number>`coalesce(sum(${unreadMarks.unread}), 0)`;
-  return db.select({ unread }).from(unreadMarks).where(waiting).get()?.unread ?? 0;
+  return selectUnreadSum(db).get()?.unread ?? 0;
 }
 
 export function listUnread({ db }: Reader, after: string, limit: number): InboxEntry[] {

@@ -4,12 +4,12 @@ import { auditEvents } from "./d1-tables.ts";
 import { d1 } from "./d1.ts";
 import { backOffMs, within } from "./deadline.ts";
 import { type Env, feedOf } from "./env.ts";
+import type { Gathering } from "./gathering.ts";
+import { prepared } from "./prepared.ts";
 import { logError } from "./log-error.ts";
 import { events, marks } from "./tables.ts";
 import type { Db } from "./transaction.ts";
 
-/** Events gather for this long, so that a busy object writes to D1 in batches. */
-const copyDelayMs = 250;
 const copyTimeoutMs = 10_000;
 const batchEvents = 200;
 /** Leaves room for escaping under D1's 2 MB for one value. */
@@ -20,6 +20,16 @@ const columns = ["seq", "v", "at", "type", "actor", "subject", "digest", "prev",
 /** One JSON parameter carries the whole batch, as D1 binds at most 100. */
 const insertBatch = `insert or ignore into audit_events (workspace, chain, ${columns.join(", ")})
   select ?, ?, ${columns.map((column) => `value ->> '${column}'`).join(", ")} from json_each(?) order by key`;
+
+const selectMark = prepared((db) => db.select().from(marks).where(eq(marks.name, sql.placeholder("name"))).prepare());
+
+const putMark = prepared((db) =>
+  db
+    .insert(marks)
+    .values({ name: sql.placeholder("name"), seq: sql.placeholder("seq") })
+    .onConflictDoUpdate({ target: marks.name, set: { seq: sql`excluded.seq` } })
+    .prepare(),
+);
 
 /** An object's hash chain and its copy in D1. The chain is its own outbox: a mark says how far it got. */
 export class EventLog {
@@ -32,14 +42,16 @@ export class EventLog {
   readonly #workspace: string;
   readonly #chain: string;
   readonly #insert: { run(values: Record<string, unknown>): unknown };
+  readonly #gathering: Gathering;
   #copying: Promise<void> | undefined;
   #failures = 0;
 
-  constructor(db: Db, env: Env, workspace: string, chain: string) {
+  constructor(db: Db, env: Env, workspace: string, chain: string, gathering: Gathering) {
     this.#db = db;
     this.#env = env;
     this.#workspace = workspace;
     this.#chain = chain;
+    this.#gathering = gathering;
     const slot = (name: (typeof columns)[number]): ReturnType<typeof sql.placeholder> =>
       sql.placeholder(name);
     this.#insert = db
@@ -73,7 +85,8 @@ export class EventLog {
 
   committed(head: ChainHead, now: number): void {
     this.head = head;
-    if (this.dueAt === Infinity) this.dueAt = now + copyDelayMs;
+    const dueAt = this.#gathering.dueAt(now);
+    if (this.dueAt === Infinity) this.dueAt = dueAt;
   }
 
   /** Brings the copy up to the present head, and says whether it got there. */
@@ -90,7 +103,7 @@ export class EventLog {
       while (this.#mark("copied") < target) await within(copyTimeoutMs, this.#copyBatch());
       await within(copyTimeoutMs, this.#eraseCopy());
       this.#failures = 0;
-      this.dueAt = this.#behind() ? Date.now() + copyDelayMs : Infinity;
+      this.dueAt = this.#behind() ? this.#gathering.dueAt(Date.now()) : Infinity;
     } catch (error) {
       logError("audit copy", error);
       this.dueAt = Date.now() + backOffMs(this.#failures++);
@@ -136,14 +149,10 @@ export class EventLog {
   }
 
   #mark(name: "copied" | "erase"): number {
-    return this.#db.select().from(marks).where(eq(marks.name, name)).get()?.seq ?? 0;
+    return selectMark(this.#db).get({ name })?.seq ?? 0;
   }
 
   #setMark(name: "copied" | "erase", seq: number): void {
-    this.#db
-      .insert(marks)
-      .values({ name, seq })
-      .onConflictDoUpdate({ target: marks.name, set: { seq } })
-      .run();
+    putMark(this.#db).run({ name, seq });
   }
 }

@@ -6,6 +6,7 @@ import type { Actor } from "../../core/contract/records/common.ts";
 import { backOffMs } from "./deadline.ts";
 import type { Env } from "./env.ts";
 import { EventLog } from "./event-log.ts";
+import { Gathering, longestGatheringMs } from "./gathering.ts";
 import { logError } from "./log-error.ts";
 import { Outbox, type OutboxRow } from "./outbox.ts";
 import { registerChain } from "./register-chain.ts";
@@ -19,6 +20,9 @@ interface Wiring {
   deliveries: Delivery<unknown>[];
   timers: Timer[];
 }
+
+/** An outbox row that leaves as soon as its transaction has committed. */
+type Urgent = OutboxRow & { isAwaited: boolean };
 
 function asResult<Value>(run: () => Value | SwitchboardError): Result<Value> {
   try {
@@ -34,6 +38,7 @@ function asResult<Value>(run: () => Value | SwitchboardError): Result<Value> {
 export abstract class KernelObject extends SocketObject {
   readonly #db: Db;
   readonly #wiring: Wiring;
+  readonly #gathering = new Gathering();
   #log!: EventLog;
   #outbox!: Outbox;
   #timers!: TimerTable;
@@ -46,7 +51,7 @@ export abstract class KernelObject extends SocketObject {
     this.#db = drizzle(state.storage, { casing: "snake_case" });
     void state.blockConcurrencyWhile(async () => {
       await migrate(this.#db, wiring.migrations);
-      this.#log = new EventLog(this.#db, env, this.workspace, this.objectId);
+      this.#log = new EventLog(this.#db, env, this.workspace, this.objectId, this.#gathering);
       this.#outbox = new Outbox(this.#db, env, this.workspace, [registerChain, ...wiring.deliveries]);
       this.#timers = new TimerTable(this.#db);
       this.#outboxDueAt = this.#outbox.nextDueAt();
@@ -100,7 +105,9 @@ export abstract class KernelObject extends SocketObject {
     this.#armedAt = Infinity;
     const now = Date.now();
     await this.#outbox.push(this.#fireTimers(now));
-    await Promise.all([this.#outbox.pushDue(now), this.#log.dueAt < Infinity && this.#log.copy()]);
+    // Gathered rows all leave with the first of them.
+    const pushing = this.#outbox.pushDue(now + longestGatheringMs);
+    await Promise.all([pushing, this.#log.dueAt < Infinity && this.#log.copy()]);
     this.#outboxDueAt = this.#outbox.nextDueAt();
     this.#timers.refresh();
     // A command that ran meanwhile may have armed the alarm for work that is now done.
@@ -109,13 +116,14 @@ export abstract class KernelObject extends SocketObject {
   }
 
   #reader(now: number): Reader {
-    return { db: this.#db, now, workspace: this.workspace, objectId: this.objectId };
+    const { workspace, objectId } = this;
+    return { db: this.#db, now, workspace, objectId, committedSeq: this.#log.head.seq };
   }
 
   /** Memory (the head, `urgent`) and sockets are touched only once the transaction has committed. */
-  #transact<Value>(actor: Actor, now: number, urgent: OutboxRow[], run: (tx: Tx) => Value): Value {
+  #transact<Value>(actor: Actor, now: number, urgent: Urgent[], run: (tx: Tx) => Value): Value {
     let head = this.#log.head;
-    const rows: OutboxRow[] = [];
+    const rows: Urgent[] = [];
     const notices: [tag: string, message: unknown][] = [];
     const tx: Tx = {
       ...this.#reader(now),
@@ -127,10 +135,11 @@ export abstract class KernelObject extends SocketObject {
         return (head = { seq: event.seq, hash: event.hash });
       },
       eraseHistory: () => this.#log.erase(head.seq),
-      send: (delivery, payload, options) => {
-        const row = this.#outbox.add(delivery.kind, payload, options?.later ? now : now + backOffMs(0));
-        this.#outboxDueAt = Math.min(this.#outboxDueAt, row.dueAt);
-        if (!options?.later) rows.push(row);
+      send: (delivery, payload, pace = "awaited") => {
+        const dueAt = pace === "gathered" ? this.#gathering.dueAt(now) : now + backOffMs(0);
+        const row = this.#outbox.add(delivery.kind, payload, dueAt);
+        this.#outboxDueAt = Math.min(this.#outboxDueAt, dueAt);
+        if (pace !== "gathered") rows.push({ ...row, isAwaited: pace === "awaited" });
       },
       setTimer: (kind, key, dueAt) => this.#timers.set(kind, key, dueAt),
       clearTimer: (kind, key) => this.#timers.clear(kind, key),
@@ -145,8 +154,8 @@ export abstract class KernelObject extends SocketObject {
     return value;
   }
 
-  #fireTimers(now: number): OutboxRow[] {
-    const urgent: OutboxRow[] = [];
+  #fireTimers(now: number): Urgent[] {
+    const urgent: Urgent[] = [];
     if (this.#timers.dueAt > now) return urgent;
     for (let due = this.#timers.firstDue(now); due; due = this.#timers.firstDue(now)) {
       const { kind, key } = due;
@@ -167,9 +176,11 @@ export abstract class KernelObject extends SocketObject {
   }
 
   /** Must be called with no `await` since the commit, so that the alarm is stored along with it. */
-  async #push(urgent: OutboxRow[]): Promise<void> {
+  async #push(urgent: Urgent[]): Promise<void> {
     this.#arm();
-    if (urgent.length > 0) await this.#outbox.push(urgent);
+    if (urgent.length === 0) return;
+    void this.#outbox.push(urgent.filter((row) => !row.isAwaited));
+    await this.#outbox.push(urgent.filter((row) => row.isAwaited));
   }
 
   #arm(): void {

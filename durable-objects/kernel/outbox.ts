@@ -1,7 +1,8 @@
-import { eq, lte, min } from "drizzle-orm";
+import { eq, lte, min, sql } from "drizzle-orm";
 import { backOffMs, within } from "./deadline.ts";
 import type { Env } from "./env.ts";
 import { logError } from "./log-error.ts";
+import { prepared } from "./prepared.ts";
 import { outbox } from "./tables.ts";
 import type { Db, Delivery } from "./transaction.ts";
 
@@ -14,6 +15,39 @@ const heldMs = 30_000;
 
 type Outcome = "delivered" | "held" | "failed";
 
+const slot = sql.placeholder;
+
+const insertRow = prepared((db) =>
+  db
+    .insert(outbox)
+    .values({ kind: slot("kind"), payload: slot("payload"), dueAt: slot("dueAt") })
+    .returning({ id: outbox.id })
+    .prepare(),
+);
+
+const selectDue = prepared((db) =>
+  db
+    .select()
+    .from(outbox)
+    .where(lte(outbox.dueAt, slot("by")))
+    .limit(batchSize)
+    .prepare(),
+);
+
+const selectFirstDue = prepared((db) =>
+  db
+    .select({ at: min(outbox.dueAt) })
+    .from(outbox)
+    .prepare(),
+);
+
+const deleteRows = prepared((db) =>
+  db
+    .delete(outbox)
+    .where(sql`id in (select value from json_each(${slot("ids")}))`)
+    .prepare(),
+);
+
 export class Outbox {
   readonly #db: Db;
   readonly #env: Env;
@@ -21,6 +55,11 @@ export class Outbox {
   readonly #deliveries: Delivery<unknown>[];
   /** Row ids are reused, so a row must never be in two pushes, each of which would delete it. */
   readonly #inFlight = new Map<number, Promise<void>>();
+  /**
+   * These wait for the alarm to delete them. Deleting at once would hold the command's answer for a second
+   * commit, and a crash before then only delivers them again.
+   */
+  #delivered: number[] = [];
 
   constructor(db: Db, env: Env, workspace: string, deliveries: Delivery<unknown>[]) {
     this.#db = db;
@@ -31,21 +70,13 @@ export class Outbox {
 
   add(kind: string, payload: unknown, dueAt: number): OutboxRow {
     if (!this.#deliveries.some((known) => known.kind === kind)) throw new Error(`Unlisted delivery: ${kind}`);
-    const { id } = this.#db
-      .insert(outbox)
-      .values({ kind, payload, dueAt })
-      .returning({ id: outbox.id })
-      .get();
+    const { id } = insertRow(this.#db).get({ kind, payload, dueAt });
     return { id, kind, payload, attempts: 0, dueAt };
   }
 
   nextDueAt(): number {
-    return (
-      this.#db
-        .select({ at: min(outbox.dueAt) })
-        .from(outbox)
-        .get()?.at ?? Infinity
-    );
+    this.#sweep();
+    return selectFirstDue(this.#db).get()?.at ?? Infinity;
   }
 
   /** Never rejects: rows that fail stay, with a later due time. */
@@ -60,13 +91,19 @@ export class Outbox {
     await this.#settle(rows.map((row) => row.id));
   }
 
-  pushDue(now: number): Promise<void> {
-    return this.push(this.#db.select().from(outbox).where(lte(outbox.dueAt, now)).limit(batchSize).all());
+  pushDue(by: number): Promise<void> {
+    this.#sweep();
+    return this.push(selectDue(this.#db).all({ by }));
   }
 
   /** Resolves when the pushes now under way have ended. */
   settled(): Promise<void> {
     return this.#settle([...this.#inFlight.keys()]);
+  }
+
+  #sweep(): void {
+    if (this.#delivered.length > 0) deleteRows(this.#db).run({ ids: JSON.stringify(this.#delivered) });
+    this.#delivered = [];
   }
 
   async #settle(ids: number[]): Promise<void> {
@@ -84,8 +121,8 @@ export class Outbox {
           outcome === "held"
             ? { dueAt: now - (now % heldMs) + heldMs }
             : { attempts: attempts + 1, dueAt: now + backOffMs(attempts) };
-        if (outcome !== "delivered") this.#db.update(outbox).set(retry).where(eq(outbox.id, id)).run();
-        else this.#db.delete(outbox).where(eq(outbox.id, id)).run();
+        if (outcome === "delivered") this.#delivered.push(id);
+        else this.#db.update(outbox).set(retry).where(eq(outbox.id, id)).run();
         this.#inFlight.delete(id);
       }
     }

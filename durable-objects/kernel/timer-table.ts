@@ -1,10 +1,23 @@
-import { type SQL, and, eq, lte, min } from "drizzle-orm";
+import { and, eq, lte, min, sql } from "drizzle-orm";
+import { prepared } from "./prepared.ts";
 import { timers } from "./tables.ts";
 import type { Db } from "./transaction.ts";
 
-function isTimer(kind: string, key: string): SQL | undefined {
-  return and(eq(timers.kind, kind), eq(timers.key, key));
-}
+const slot = sql.placeholder;
+
+const putTimer = prepared((db) =>
+  db
+    .insert(timers)
+    .values({ kind: slot("kind"), key: slot("key"), dueAt: slot("dueAt") })
+    .onConflictDoUpdate({ target: [timers.kind, timers.key], set: { dueAt: sql`excluded.due_at` } })
+    .prepare(),
+);
+
+const deleteTimer = prepared((db) =>
+  db.delete(timers).where(and(eq(timers.kind, slot("kind")), eq(timers.key, slot("key")))).prepare(),
+);
+
+const selectFirstDue = prepared((db) => db.select({ at: min(timers.dueAt) }).from(timers).prepare());
 
 export class TimerTable {
   /** Never later than the first timer; it may be earlier, which costs only a look at the table. */
@@ -17,13 +30,12 @@ export class TimerTable {
   }
 
   set(kind: string, key: string, dueAt: number): void {
-    const target = [timers.kind, timers.key];
-    this.#db.insert(timers).values({ kind, key, dueAt }).onConflictDoUpdate({ target, set: { dueAt } }).run();
+    putTimer(this.#db).run({ kind, key, dueAt });
     this.dueAt = Math.min(this.dueAt, dueAt);
   }
 
   clear(kind: string, key: string): void {
-    this.#db.delete(timers).where(isTimer(kind, key)).run();
+    deleteTimer(this.#db).run({ kind, key });
   }
 
   firstDue(now: number): typeof timers.$inferSelect | undefined {
@@ -32,9 +44,6 @@ export class TimerTable {
 
   refresh(): void {
     this.dueAt =
-      this.#db
-        .select({ at: min(timers.dueAt) })
-        .from(timers)
-        .get()?.at ?? Infinity;
+selectFirstDue(this.#db).get()?.at ?? Infinity;
   }
 }

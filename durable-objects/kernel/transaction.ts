@@ -31,6 +31,9 @@ export interface Delivery<Payload> {
   isHeld?(env: Env, workspace: string, payloads: Payload[]): Promise<boolean>;
 }
 
+/** `background` leaves at once without holding up the answer; `gathered` leaves with the next audit batch. */
+export type Pace = "awaited" | "background" | "gathered";
+
 export interface Timer {
   /** Stored in the timer table, so it must never be renamed. */
   kind: string;
@@ -43,6 +46,8 @@ export interface Reader {
   workspace: string;
   /** The object's id within its workspace, which names its chain too. */
   objectId: string;
+  /** The `seq` of the chain's last committed event. */
+  committedSeq: number;
 }
 
 /** All that a command does through this commits together, or not at all. */
@@ -52,8 +57,8 @@ export interface Tx extends Reader {
   record(event: EventDraft): ChainHead;
   /** Erases the payload of every event so far, here and in the audit copy. */
   eraseHistory(): void;
-  /** Pushed before the command answers, unless `later`; retried from the outbox until it succeeds. */
-  send<Payload>(delivery: Delivery<Payload>, payload: Payload, options?: { later: true }): void;
+  /** Pushed before the command answers, unless `pace` says otherwise, and retried until it succeeds. */
+  send<Payload>(delivery: Delivery<Payload>, payload: Payload, pace?: Pace): void;
   /** Sets or moves the timer with this kind and key. */
   setTimer(kind: string, key: string, dueAt: number): void;
   clearTimer(kind: string, key: string): void;
