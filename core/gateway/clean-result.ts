@@ -1,5 +1,5 @@
 import { type CallToolResult, type ContentBlock, isCallToolResult } from "@modelcontextprotocol/server";
-import { jsonObject } from "../contract/records/common.ts";
+import { isJsonObject } from "../parse-json.ts";
 import { redactJson, redactText } from "../redact.ts";
 import { type UpstreamIdentity, upstreamError } from "./upstream-error.ts";
 
@@ -7,7 +7,7 @@ import { type UpstreamIdentity, upstreamError } from "./upstream-error.ts";
 export function cleanResult(upstream: UpstreamIdentity, sent: Record<string, unknown>): CallToolResult {
   const { resultType = "complete", _meta, content = [], ...rest } = sent;
   // `switchboard` is ours to write, and the protocol's keys describe the other connection.
-  const meta = Object.entries(jsonObject.safeParse(_meta).data ?? {}).filter(
+  const meta = Object.entries(isJsonObject(_meta) ? _meta : {}).filter(
     ([key]) => key !== "switchboard" && !key.startsWith("io.modelcontextprotocol/"),
   );
   const result = redactJson(
@@ -28,13 +28,14 @@ export function cleanResult(upstream: UpstreamIdentity, sent: Record<string, unk
   );
 }
 
-const binaryPart = jsonObject.transform(
-  (block) => block.data ?? jsonObject.safeParse(block.resource).data?.blob,
-);
+function binaryPartOf(block: unknown): unknown {
+  if (!isJsonObject(block)) return undefined;
+  return block.data ?? (isJsonObject(block.resource) ? block.resource.blob : undefined);
+}
 
 /** Redacting inside base64 would break it, and a client would then reject the whole result. */
 function withheld({ secrets }: UpstreamIdentity, block: unknown): ContentBlock | undefined {
-  const data = secrets.length > 0 ? binaryPart.safeParse(block).data : undefined;
+  const data = secrets.length > 0 ? binaryPartOf(block) : undefined;
   if (typeof data !== "string" || redactText(data, secrets) === data) return undefined;
   return { type: "text", text: "[redacted: binary content that held a secret]" };
 }

@@ -1,4 +1,4 @@
-import { and, eq, gt, max } from "drizzle-orm";
+import { and, eq, gt, max, sql } from "drizzle-orm";
 import type { FeedMessage } from "../../core/contract/records/audit.ts";
 import { auditEvents } from "../kernel/d1-tables.ts";
 import { d1 } from "../kernel/d1.ts";
@@ -11,19 +11,31 @@ import { workTag } from "./work-tag.ts";
 const pageSize = 100;
 const subscribersKey = "webhooks";
 
+/** A socket's attachment. `types` holds the beginnings of the event types that it wants; `""` begins them all. */
+interface Following {
+  cursor: number;
+  types: string[];
+}
+
+function followingOf(socket: WebSocket): Following | null {
+  return socket.readyState === WebSocket.OPEN ? socket.deserializeAttachment() : null;
+}
+
 /**
- * Streams a workspace's audit copy to its sockets, and wakes its webhooks. It stores no events: each socket's attachment is its
+ * Streams a workspace's audit copy to its sockets, and wakes its webhooks. It stores no events: each socket holds a
  * cursor into D1, so a stream can resume from any point.
  */
 export class Feed extends SocketObject {
   #streaming = false;
-  #poked = false;
+  /** The sockets that may have events to be sent. */
+  readonly #behind = new Set<WebSocket>();
   readonly #subscribers =
     this.ctx.storage.kv.get<Map<string, string[]>>(subscribersKey) ?? new Map<string, string[]>();
 
   /** Says that the audit copy has grown by events of these types, and wakes the webhooks that take them. */
-  async poke(types: string[] = []): Promise<void> {
-    this.#startStreaming();
+  async poke(types: string[]): Promise<void> {
+    const isWanted = (beginning: string): boolean => types.some((type) => type.startsWith(beginning));
+    this.#startStreaming(this.ctx.getWebSockets().filter((socket) => followingOf(socket)?.types.some(isWanted)));
     const woken = [...this.#subscribers].filter(([, taken]) => types.some((type) => taken.includes(type)));
     await Promise.all(woken.map(([id]) => objectIn(this.env.WEBHOOK, this.workspace, id).wake()));
   }
@@ -48,25 +60,27 @@ export class Feed extends SocketObject {
       .where(eq(auditEvents.workspace, this.workspace))
       .get();
     const cursor = Math.min(Number(query.get("cursor") ?? Infinity), latest?.cursor ?? 0);
-    socket.serializeAttachment(cursor);
+    socket.serializeAttachment({ cursor, types: (query.get("types") ?? "").split(",") } satisfies Following);
     this.sendTo(socket, { type: "ready", cursor } satisfies FeedMessage);
-    this.#startStreaming();
+    this.#startStreaming([socket]);
   }
 
-  #startStreaming(): void {
-    this.#poked = true;
-    if (this.#streaming) return;
+  #startStreaming(sockets: WebSocket[]): void {
+    for (const socket of sockets) this.#behind.add(socket);
+    if (this.#streaming || sockets.length === 0) return;
     this.#streaming = true;
     this.ctx.waitUntil(this.#stream());
   }
 
   async #stream(): Promise<void> {
     try {
-      while (this.#poked) {
-        this.#poked = false;
-        const sockets = this.ctx.getWebSockets().filter((socket) => socket.readyState === WebSocket.OPEN);
-        const byCursor = Map.groupBy(sockets, (socket): number | null => socket.deserializeAttachment());
-        for (const [cursor, group] of byCursor) if (cursor !== null) await this.#sendPage(cursor, group);
+      while (this.#behind.size > 0) {
+        const alike = Map.groupBy(this.#behind, (socket) => JSON.stringify(followingOf(socket)));
+        this.#behind.clear();
+        for (const [key, group] of alike) {
+          const following: Following | null = JSON.parse(key);
+          if (following) await this.#sendPage(following, group);
+        }
       }
     } catch (error) {
       // Closing makes each client come back with its cursor, so none waits unaware of a gap.
@@ -77,11 +91,13 @@ export class Feed extends SocketObject {
     }
   }
 
-  async #sendPage(cursor: number, sockets: WebSocket[]): Promise<void> {
+  async #sendPage({ cursor, types }: Following, sockets: WebSocket[]): Promise<void> {
+    const isWanted = sql`exists (select 1 from json_each(${JSON.stringify(types)})
+      where substr(audit_events.type, 1, length(value)) = value)`;
     const rows = await d1(this.env)
       .select()
       .from(auditEvents)
-      .where(and(eq(auditEvents.workspace, this.workspace), gt(auditEvents.cursor, cursor)))
+      .where(and(eq(auditEvents.workspace, this.workspace), gt(auditEvents.cursor, cursor), isWanted))
       .orderBy(auditEvents.cursor)
       .limit(pageSize);
     const last = rows.at(-1);
@@ -89,8 +105,8 @@ export class Feed extends SocketObject {
     const message: FeedMessage = { type: "events", events: rows.map(toFeedEvent) };
     for (const socket of sockets) {
       this.sendTo(socket, message);
-      socket.serializeAttachment(last.cursor);
+      socket.serializeAttachment({ cursor: last.cursor, types } satisfies Following);
+      if (rows.length === pageSize) this.#behind.add(socket);
     }
-    if (rows.length === pageSize) this.#poked = true;
   }
 }

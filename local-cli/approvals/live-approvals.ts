@@ -11,8 +11,6 @@ export interface LiveApprovals {
   changed(ms: number): Promise<void>;
 }
 
-const relevant = /^(?:approval|mandate|decision)\./;
-
 /** Reads the queue again only when the feed, or a deadline in it, says that it may differ. */
 export function followApprovals(
   context: Context,
@@ -28,12 +26,11 @@ export function followApprovals(
   followSocket<FeedMessage>({
     target() {
       const { url, token } = context.connection();
-      return { url: `${url}/api/feed`, token };
+      return { url: `${url}/api/feed?types=approval.,mandate.,decision.`, token };
     },
-    onMessage(message) {
+    onMessage() {
       listening = true;
-      // `ready` counts as a change: anything may have happened while there was no socket.
-      if (message.type === "events" && !message.events.some(({ type }) => relevant.test(type))) return;
+      // `ready` counts as a change too: anything may have happened while there was no socket.
       stale = true;
       wake();
     },

@@ -49,7 +49,8 @@ export class Binding {
       look();
       setTimeout(look, indexLagMs).unref();
     };
-    void watch(() => keyholder.connection(), "/api/feed", { onMessage, signal });
+    const types = "agent.updated,profile.,secret.set,secret.removed,mandate.";
+    void watch(() => keyholder.connection(), `/api/feed?types=${types}`, { onMessage, signal });
   }
 
   async #bind(): Promise<BoundMandate> {

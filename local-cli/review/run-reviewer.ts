@@ -83,7 +83,7 @@ export async function runReviewer(reviewing: Reviewing): Promise<void> {
 
   await followSocket<FeedMessage>({
     signal,
-    target: () => ({ url: `${connection.url}/api/feed`, token: connection.token }),
+    target: () => ({ url: `${connection.url}/api/feed?types=message.held`, token: connection.token }),
     onMessage(message) {
       if (message.type === "ready") reviewing.onReady?.();
       if (message.type === "ready" || message.events.some(awaitsReview)) look();

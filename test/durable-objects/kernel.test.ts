@@ -123,3 +123,25 @@ test("the feed resumes from a cursor without a gap, and shows no other workspace
   ]);
   second.socket.close();
 });
+
+test("a feed that asks for some types gets those, from objects and the workspace alike, and no others", async () => {
+  const { owner, agent } = await withTree();
+  await owner.call("audit_verify", {});
+  const headers = { upgrade: "websocket", authorization: `Bearer ${owner.token}` };
+  expect((await send("/api/feed?types=call.,", { headers })).status).toBe(400);
+  const { webSocket } = await send("/api/feed?types=call.refused,secret.", { headers });
+  const types: string[] = [];
+  webSocket!.addEventListener("message", ({ data }) => {
+    const message: FeedMessage = JSON.parse(data as string);
+    if (message.type === "events") types.push(...message.events.map(({ type }) => type));
+  });
+  webSocket!.accept();
+  await agent.tool("read");
+  await agent.ask("write");
+  await owner.call("audit_verify", {});
+  await vi.waitUntil(() => types.length > 0, { timeout: 30_000 });
+  await owner.call("secret_set", { ref: "db/other", value: "a value for the test" });
+  await vi.waitUntil(() => types.length > 1, { timeout: 30_000 });
+  expect(types).toEqual(["call.refused", "secret.set"]);
+  webSocket!.close();
+});

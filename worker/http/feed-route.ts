@@ -10,10 +10,14 @@ export const feedRoute = socketRoute({ key: ["read"], session: "viewer" }, async
   if (cursor !== null && !/^\d{1,15}$/.test(cursor)) {
     throw new SwitchboardError("invalid_input", "cursor: Expected the cursor of an event.");
   }
+  const types = query.get("types");
+  if (types !== null && !/^[a-z_.]{1,64}(?:,[a-z_.]{1,64}){0,19}$/.test(types)) {
+    throw new SwitchboardError("invalid_input", "types: Expected up to 20 beginnings of event types, such as mandate.,run.failed");
+  }
   const { env, workspace, principal } = context;
   const tags = [
     credentialTag(principal.id),
     ...(await expiryTags(new Snapshot(env, workspace), principal.id)),
   ];
-  return openSocket(feedOf(env, workspace), tags, cursor === null ? {} : { cursor });
+  return openSocket(feedOf(env, workspace), tags, { ...(cursor && { cursor }), ...(types && { types }) });
 });

@@ -23,7 +23,8 @@ export async function logRequest(http: Http, next: Next): Promise<void> {
   await next();
   const { id, principal } = traceOf(http.req.raw);
   const { status } = http.res;
-  if (status !== 101) http.header("x-request-id", id);
+  // Set in place, as `http.header` would copy the response. So no route may return one that `fetch` gave it.
+  if (status !== 101) http.res.headers.set("x-request-id", id);
   if (http.env.SWITCHBOARD_LOG_REQUESTS !== "true") return;
   const line = {
     level: status >= 500 ? "error" : "info",

@@ -31,7 +31,11 @@ const machinePath = /^\/(?:api|mcp|\.well-known)(?:\/|$)/;
 export async function serveUi(http: Http): Promise<Response | undefined> {
   const { path, method, raw } = http.req;
   if (method !== "GET" && method !== "HEAD") return undefined;
-  if (filePath.test(path)) return http.env.ASSETS.fetch(raw);
+  if (filePath.test(path)) {
+    // A copy, whose headers can take the request's id.
+    const file = await http.env.ASSETS.fetch(raw);
+    return new Response(file.body, file);
+  }
   const isPage =
     path === "/" || (!machinePath.test(path) && http.req.header("accept")?.includes("text/html"));
   if (!isPage) return undefined;

@@ -90,7 +90,7 @@ export async function changeWorkspace<Value>(
       await writeTogether(db, writesOf(db, context, head, change, now));
       context.waitUntil(
         feedOf(env, workspace)
-          .poke()
+          .poke("event" in change ? [change.event.type] : [])
           .catch((error) => logError("feed", error)),
       );
       return change.result;

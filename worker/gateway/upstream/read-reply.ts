@@ -73,6 +73,7 @@ async function* decodedChunks(endpoint: Endpoint, response: Response): AsyncGene
   const reader = body.getReader();
   const decoder = new TextDecoder();
   let bytes = 0;
+  let isDrained = false;
   try {
     for (let next = await reader.read(); !next.done; next = await reader.read()) {
       bytes += next.value.byteLength;
@@ -82,9 +83,10 @@ async function* decodedChunks(endpoint: Endpoint, response: Response): AsyncGene
       }
       yield decoder.decode(next.value, { stream: true });
     }
+    isDrained = true;
   } finally {
     // Reading on to the end of a finished stream keeps the connection; cancelling at once would drop it.
-    void reader
+    if (!isDrained) void reader
       .read()
       .then(() => reader.cancel())
       .catch(() => {});
