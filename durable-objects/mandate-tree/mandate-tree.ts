@@ -15,6 +15,7 @@ import type { WorkGrant } from "../../core/mandates/work-grant.ts";
 import migrations from "../../migrations/mandate-tree/migrations.js";
 import { callAgents } from "../inbox/callouts.ts";
 import { indexDecision } from "../kernel/decision-index.ts";
+import { eachAlone } from "../kernel/each-alone.ts";
 import type { Env } from "../kernel/env.ts";
 import { KeptObject } from "../upkeep/kept-object.ts";
 import { treeRepairs } from "./repairs.ts";
@@ -154,6 +155,14 @@ export class MandateTree extends KeptObject {
       recordEnd(tx, ticket.callId, end);
       if (idempotency) storeReplay(tx, idempotency, ticket);
     });
+  }
+
+  admitEach(all: Parameters<MandateTree["admit"]>[]): Promise<Result<Ticket>[]> {
+    return eachAlone(all.map((one) => this.admit(...one)));
+  }
+
+  finishEach(all: Parameters<MandateTree["finish"]>[]): Promise<Result<void>[]> {
+    return eachAlone(all.map((one) => this.finish(...one)));
   }
 
   finishLocal(call: Call, callId: string, end: CallEnd): Promise<Result<void>> {

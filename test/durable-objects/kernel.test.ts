@@ -1,5 +1,5 @@
 import { evictDurableObject, runInDurableObject } from "cloudflare:test";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { systemActor } from "../../core/audit/chain.ts";
 import type { FeedMessage } from "../../core/contract/records/audit.ts";
 import { treeOf } from "../../worker/mandates/lookup.ts";
@@ -26,6 +26,25 @@ test("a call whose audit entry cannot be written is not admitted, and keeps its 
   expect(await codeOf(agent.tool("write"))).toBe("internal_error");
   await exec("drop trigger outage");
   expect((await agent.tool("write")).approval_request_id).toBe(id);
+});
+
+test("calls that share a request to their tree each get their own answer, and one's fault is not another's", async () => {
+  const { owner, agent, stub } = await withTree();
+  const shared = await runInDurableObject(stub, (tree, state) => {
+    state.storage.sql.exec(failInserts("events").replace("begin", "when new.payload like '%db_broken%' begin"));
+    return vi.spyOn(Object.getPrototypeOf(tree), "admitEach");
+  });
+  onTestFinished(() => shared.mockRestore());
+  const tools = Array.from({ length: 60 }, (_, n) => [`read_${n}`, "write", "broken"][n % 3]!);
+  const answers = await Promise.all(
+    tools.map((tool) => agent.tool(tool).then(({ call_id }) => call_id, ({ code }) => code)),
+  );
+  expect(shared).toHaveBeenCalled();
+  await owner.call("audit_verify", {});
+  const { items } = await owner.call("audit_list", { type: "call.admitted" });
+  const callIds = new Map(items.map(({ seq, payload }) => [payload?.toolName, `c${agent.uid.slice(1)}.${seq}`]));
+  const failures: Record<string, string> = { write: "approval_required", broken: "internal_error" };
+  expect(answers).toEqual(tools.map((tool) => failures[tool] ?? callIds.get(`db_${tool}`)));
 });
 
 test("a push that D1 refuses arrives later from the outbox, across an eviction", async () => {

@@ -16,8 +16,9 @@ import { command } from "../objects/command.ts";
 import { profileNotFound } from "../profiles/registry.ts";
 import { type RepoState, repoStateOf } from "../profiles/repo-snapshot.ts";
 import type { Snapshot } from "../snapshot.ts";
+import { sendAdmission, sendEnd } from "./call-rides.ts";
 import { approvalTtlMs } from "./granting.ts";
-import { type MandateFacts, treeOf } from "./lookup.ts";
+import type { MandateFacts } from "./lookup.ts";
 
 export interface CallRequest {
   /** `unknown` is a tool that no profile of the mandate offers. */
@@ -152,11 +153,10 @@ export async function admitCall(
   mandate: MandateFacts,
   request: CallRequest,
 ): Promise<AdmittedCall> {
-  const { mandateUid } = mandate;
   const attempt = context.idempotency ? crypto.randomUUID() : "";
   return command(context, async (call, snapshot) => {
     const { admission, repo } = await admissionOf(snapshot, mandate, request);
-    const result = await treeOf(context, mandateUid).admit(call(), admission, attempt);
+    const result = await sendAdmission(context, call(), admission, attempt);
     if (!result.ok) return result;
     return { ok: true, value: { ticket: result.value, isRepeat: result.value.attempt !== attempt, repo } };
   });
@@ -166,5 +166,5 @@ export async function admitCall(
 export async function finishCall(context: Context, ticket: Ticket, end: CallEnd): Promise<void> {
   const { actor, idempotency } = context;
   const kept = idempotency ? ticket : { ...ticket, result: undefined };
-  unwrap(await treeOf(context, ticket.callId).finish({ actor, idempotency }, kept, end));
+  unwrap(await sendEnd(context, { actor, idempotency }, kept, end));
 }

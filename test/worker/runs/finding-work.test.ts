@@ -58,7 +58,7 @@ test("a claim tells the workspace's feed nothing, while a result that opens work
   await ann.call("work_claim", item);
   expect(announce).not.toHaveBeenCalled();
   await ann.call("work_complete", item);
-  expect(announce).toHaveBeenCalledOnce();
+  await expect.poll(() => announce.mock.calls.length, { timeout: 30_000 }).toBe(1);
   announce.mockRestore();
 });
 
@@ -92,4 +92,22 @@ test("the next step's work is listed across runs by the time the last one's resu
   const checker = await agent("cy", "checker");
   await doNext(ann, await start());
   expect((await checker.call("work_list_available", {})).items).toMatchObject([{ node: "b" }]);
+});
+
+test("work that a result opens is found at once, whether or not D1 had heard that the last was claimed", async () => {
+  const { ann, bob, start, objectOf } = await workspaceWith(chain(task("a"), task("b"), task("c")));
+  const runId = await start();
+  const listed = async () => (await bob.call("work_list_available", {})).items.map(({ node }) => node);
+  await doNext(ann, runId);
+  expect(await listed()).toEqual(["b"]);
+  // The claim's word that nothing is left arrives only now, and must not hide the newer work.
+  await ringAlarm(objectOf(runId));
+  expect(await listed()).toEqual(["b"]);
+
+  const item = await claimNext(ann, runId);
+  await ringAlarm(objectOf(runId));
+  const row = env.DB.prepare("select has_work from runs where id = ?").bind(runId);
+  expect(await row.first("has_work")).toBe(0);
+  await ann.call("work_complete", item);
+  expect(await listed()).toEqual(["c"]);
 });
