@@ -36,7 +36,13 @@ const selectThread = prepared((db) =>
 /** A bound value on an indexed column would make SQLite plan the statement again at every run. */
 function selectFirstOpen(order: SQL) {
   return prepared((db) =>
-    db.select().from(conversations).where(sql`status = 'open'`).orderBy(order).limit(1).prepare(),
+    db
+      .select()
+      .from(conversations)
+      .where(sql`status = 'open'`)
+      .orderBy(order)
+      .limit(1)
+      .prepare(),
   );
 }
 

@@ -9,7 +9,12 @@ import { type MessageRow, toDelivered } from "./message-records.ts";
 import { conversations, members, messages, receipts, tallies } from "./tables.ts";
 import { addCounts, pushTallies, tallyKey } from "./tallies.ts";
 
-const selectLastSeq = prepared((db) => db.select({ seq: max(messages.seq) }).from(messages).prepare());
+const selectLastSeq = prepared((db) =>
+  db
+    .select({ seq: max(messages.seq) })
+    .from(messages)
+    .prepare(),
+);
 
 const markDelivered = prepared((db) =>
   db
@@ -34,14 +39,18 @@ const recipients = sql`from ${members} where present and agent is not ${given("s
 const addReceipts = prepared((db) =>
   db
     .insert(receipts)
-    .select(sql`select ${given("seq")}, agent, ${given("conversation")}, ${given("version")}, ${addressed}, null ${recipients}`)
+    .select(
+      sql`select ${given("seq")}, agent, ${given("conversation")}, ${given("version")}, ${addressed}, null ${recipients}`,
+    )
     .prepare(),
 );
 
 const raiseTallies = prepared((db) =>
   db
     .insert(tallies)
-    .select(sql`select ${given("conversation")}, agent, 1, ${addressed}, 0, ${given("version")}, false ${recipients}`)
+    .select(
+      sql`select ${given("conversation")}, agent, 1, ${addressed}, 0, ${given("version")}, false ${recipients}`,
+    )
     .onConflictDoUpdate({ target: tallyKey, set: addCounts })
     .returning()
     .prepare(),
@@ -54,8 +63,7 @@ export function deliver(tx: Tx, waiting: MessageRow): MessageRow & { version: nu
   // Only now, so that a tag in a held message tells its agent nothing.
   for (const name of body.to) admit(tx, name);
 
-  const seq =
-(selectLastSeq(db).get()?.seq ?? 0) + 1;
+  const seq = (selectLastSeq(db).get()?.seq ?? 0) + 1;
   const at = isoTime(tx.now);
   const message = toDelivered(tx, { ...waiting, seq });
   const payload = { ...message, ...waiting.decided };

@@ -24,7 +24,11 @@ export const addCounts = {
 };
 
 const selectTitle = prepared((db) =>
-  db.select({ title: conversations.title }).from(conversations).where(eq(conversations.n, given("n"))).prepare(),
+  db
+    .select({ title: conversations.title })
+    .from(conversations)
+    .where(eq(conversations.n, given("n")))
+    .prepare(),
 );
 
 export function unreadReceipts(agent: string, conversation: number): SQL | undefined {

@@ -35,7 +35,9 @@ export class Feed extends SocketObject {
   /** Says that the audit copy has grown by events of these types, and wakes the webhooks that take them. */
   async poke(types: string[]): Promise<void> {
     const isWanted = (beginning: string): boolean => types.some((type) => type.startsWith(beginning));
-    this.#startStreaming(this.ctx.getWebSockets().filter((socket) => followingOf(socket)?.types.some(isWanted)));
+    this.#startStreaming(
+      this.ctx.getWebSockets().filter((socket) => followingOf(socket)?.types.some(isWanted)),
+    );
     const woken = [...this.#subscribers].filter(([, taken]) => types.some((type) => taken.includes(type)));
     await Promise.all(woken.map(([id]) => objectIn(this.env.WEBHOOK, this.workspace, id).wake()));
   }

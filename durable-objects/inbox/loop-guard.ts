@@ -25,10 +25,20 @@ export interface Release {
 }
 
 const forgetSends = prepared((db) =>
-  db.delete(sends).where(lte(sends.at, given("until"))).returning({ id: sends.id }).prepare(),
+  db
+    .delete(sends)
+    .where(lte(sends.at, given("until")))
+    .returning({ id: sends.id })
+    .prepare(),
 );
 
-const countSend = prepared((db) => db.insert(sends).values({ at: given("now") }).returning({ id: sends.id }).prepare());
+const countSend = prepared((db) =>
+  db
+    .insert(sends)
+    .values({ at: given("now") })
+    .returning({ id: sends.id })
+    .prepare(),
+);
 
 function tripDecision({ db }: Reader, n: number): Decision | undefined {
   return db.select().from(trips).where(eq(trips.n, n)).get()?.decision;

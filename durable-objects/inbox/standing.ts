@@ -13,7 +13,11 @@ const selectStanding = prepared((db) => db.select().from(standing).prepare());
 
 const putStanding = prepared((db) => {
   const set = { lastSeenAt: given("lastSeenAt"), sent: given("sent"), trip: given("trip") };
-  return db.insert(standing).values({ id: initial.id, ...set }).onConflictDoUpdate({ target: standing.id, set }).prepare();
+  return db
+    .insert(standing)
+    .values({ id: initial.id, ...set })
+    .onConflictDoUpdate({ target: standing.id, set })
+    .prepare();
 });
 
 export function standingOf({ db }: Reader): Standing {

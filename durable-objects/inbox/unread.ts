@@ -59,7 +59,11 @@ const addNotice = prepared((db) =>
 );
 
 const selectUnreadSum = prepared((db) =>
-  db.select({ unread: sql<number>`coalesce(sum(${unreadMarks.unread}), 0)` }).from(unreadMarks).where(waiting).prepare(),
+  db
+    .select({ unread: sql<number>`coalesce(sum(${unreadMarks.unread}), 0)` })
+    .from(unreadMarks)
+    .where(waiting)
+    .prepare(),
 );
 
 /** Updates may repeat and overtake each other. */

@@ -21,7 +21,13 @@ const columns = ["seq", "v", "at", "type", "actor", "subject", "digest", "prev",
 const insertBatch = `insert or ignore into audit_events (workspace, chain, ${columns.join(", ")})
   select ?, ?, ${columns.map((column) => `value ->> '${column}'`).join(", ")} from json_each(?) order by key`;
 
-const selectMark = prepared((db) => db.select().from(marks).where(eq(marks.name, sql.placeholder("name"))).prepare());
+const selectMark = prepared((db) =>
+  db
+    .select()
+    .from(marks)
+    .where(eq(marks.name, sql.placeholder("name")))
+    .prepare(),
+);
 
 const putMark = prepared((db) =>
   db

@@ -14,10 +14,18 @@ const putTimer = prepared((db) =>
 );
 
 const deleteTimer = prepared((db) =>
-  db.delete(timers).where(and(eq(timers.kind, slot("kind")), eq(timers.key, slot("key")))).prepare(),
+  db
+    .delete(timers)
+    .where(and(eq(timers.kind, slot("kind")), eq(timers.key, slot("key"))))
+    .prepare(),
 );
 
-const selectFirstDue = prepared((db) => db.select({ at: min(timers.dueAt) }).from(timers).prepare());
+const selectFirstDue = prepared((db) =>
+  db
+    .select({ at: min(timers.dueAt) })
+    .from(timers)
+    .prepare(),
+);
 
 export class TimerTable {
   /** Never later than the first timer; it may be earlier, which costs only a look at the table. */
@@ -43,7 +51,6 @@ export class TimerTable {
   }
 
   refresh(): void {
-    this.dueAt =
-selectFirstDue(this.#db).get()?.at ?? Infinity;
+    this.dueAt = selectFirstDue(this.#db).get()?.at ?? Infinity;
   }
 }

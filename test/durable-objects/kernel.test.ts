@@ -31,18 +31,27 @@ test("a call whose audit entry cannot be written is not admitted, and keeps its 
 test("calls that share a request to their tree each get their own answer, and one's fault is not another's", async () => {
   const { owner, agent, stub } = await withTree();
   const shared = await runInDurableObject(stub, (tree, state) => {
-    state.storage.sql.exec(failInserts("events").replace("begin", "when new.payload like '%db_broken%' begin"));
+    state.storage.sql.exec(
+      failInserts("events").replace("begin", "when new.payload like '%db_broken%' begin"),
+    );
     return vi.spyOn(Object.getPrototypeOf(tree), "admitEach");
   });
   onTestFinished(() => shared.mockRestore());
   const tools = Array.from({ length: 60 }, (_, n) => [`read_${n}`, "write", "broken"][n % 3]!);
   const answers = await Promise.all(
-    tools.map((tool) => agent.tool(tool).then(({ call_id }) => call_id, ({ code }) => code)),
+    tools.map((tool) =>
+      agent.tool(tool).then(
+        ({ call_id }) => call_id,
+        ({ code }) => code,
+      ),
+    ),
   );
   expect(shared).toHaveBeenCalled();
   await owner.call("audit_verify", {});
   const { items } = await owner.call("audit_list", { type: "call.admitted" });
-  const callIds = new Map(items.map(({ seq, payload }) => [payload?.toolName, `c${agent.uid.slice(1)}.${seq}`]));
+  const callIds = new Map(
+    items.map(({ seq, payload }) => [payload?.toolName, `c${agent.uid.slice(1)}.${seq}`]),
+  );
   const failures: Record<string, string> = { write: "approval_required", broken: "internal_error" };
   expect(answers).toEqual(tools.map((tool) => failures[tool] ?? callIds.get(`db_${tool}`)));
 });

@@ -12,7 +12,10 @@ export const feedRoute = socketRoute({ key: ["read"], session: "viewer" }, async
   }
   const types = query.get("types");
   if (types !== null && !/^[a-z_.]{1,64}(?:,[a-z_.]{1,64}){0,19}$/.test(types)) {
-    throw new SwitchboardError("invalid_input", "types: Expected up to 20 beginnings of event types, such as mandate.,run.failed");
+    throw new SwitchboardError(
+      "invalid_input",
+      "types: Expected up to 20 beginnings of event types, such as mandate.,run.failed",
+    );
   }
   const { env, workspace, principal } = context;
   const tags = [

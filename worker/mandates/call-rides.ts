@@ -15,7 +15,10 @@ export function sendAdmission(context: Context, ...admit: Admit): Promise<Result
   const tree = () => treeOf(context, mandateUid);
   const alone = () => tree().admit(...admit);
   if (shownBytes > seatBytes) return alone();
-  return admissions.ride(context, treeIdOf(mandateUid), admit, { alone, together: (all) => tree().admitEach(all) });
+  return admissions.ride(context, treeIdOf(mandateUid), admit, {
+    alone,
+    together: (all) => tree().admitEach(all),
+  });
 }
 
 export function sendEnd(context: Context, ...finish: Finish): Promise<Result<void>> {

@@ -51,14 +51,20 @@ export class Carpool<Item, Answer> {
 }
 
 function boardingOn<Item, Answer>({ boarding }: Route<Item, Answer>): Load<Item, Answer> | undefined {
-  return boarding && boarding.items.length < seats && Date.now() - boarding.since < overdueMs ? boarding : undefined;
+  return boarding && boarding.items.length < seats && Date.now() - boarding.since < overdueMs
+    ? boarding
+    : undefined;
 }
 
 /**
  * Riders await this request's own promise, which the runtime hands over to each of their requests. Settling a
  * promise of theirs from here would instead run their code with this request's I/O.
  */
-function openLoad<Item, Answer>(context: Context, route: Route<Item, Answer>, ways: Ways<Item, Answer>): Load<Item, Answer> {
+function openLoad<Item, Answer>(
+  context: Context,
+  route: Route<Item, Answer>,
+  ways: Ways<Item, Answer>,
+): Load<Item, Answer> {
   const items: Item[] = [];
   const leave = async (): Promise<Answer[]> => {
     await scheduler.wait(gatherMs);

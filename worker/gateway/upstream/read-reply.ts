@@ -86,9 +86,10 @@ async function* decodedChunks(endpoint: Endpoint, response: Response): AsyncGene
     isDrained = true;
   } finally {
     // Reading on to the end of a finished stream keeps the connection; cancelling at once would drop it.
-    if (!isDrained) void reader
-      .read()
-      .then(() => reader.cancel())
-      .catch(() => {});
+    if (!isDrained)
+      void reader
+        .read()
+        .then(() => reader.cancel())
+        .catch(() => {});
   }
 }
