@@ -6,7 +6,7 @@ test("sixteen sends run at once, the rest follow, and one whose caller left is n
   const gate = Promise.withResolvers<void>();
   const callers = Array.from({ length: 20 }, () => new AbortController());
   const sends = callers.map(({ signal }, n) =>
-    inTurn({ workspace: "in-turn", signal }, async () => {
+    inTurn({ workspace: "in-turn", principal: { id: `agent ${n}` }, signal }, async () => {
       begun.push(n);
       await gate.promise;
       if (n === 0) throw new Error("A failure frees its place too.");
@@ -18,4 +18,18 @@ test("sixteen sends run at once, the rest follow, and one whose caller left is n
   gate.resolve();
   await Promise.allSettled(sends);
   expect(begun.sort((a, b) => a - b)).toEqual([...callers.keys()].filter((n) => n !== 17));
+});
+
+test("a flood from one sender, however slow, leaves another's send its turn", async () => {
+  const { signal } = new AbortController();
+  const from = (id: string) => ({ workspace: "in-turn-flood", principal: { id }, signal });
+  const gate = Promise.withResolvers<void>();
+  let begun = 0;
+  const flood = Array.from({ length: 100 }, () => inTurn(from("loud"), async () => {
+ begun++;
+ await gate.promise;
+}));
+  expect(await inTurn(from("quiet"), async () => begun)).toBe(8);
+  gate.resolve();
+  await Promise.all(flood);
 });
