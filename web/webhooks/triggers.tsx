@@ -1,15 +1,12 @@
-import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import type { TriggerState } from "../../core/contract/records/trigger.ts";
 import { useRead } from "../api/queries.ts";
 import { ConfirmButton } from "../settings/confirm-button.tsx";
 import { ItemLink } from "../settings/item-link.tsx";
-import { DialogButton } from "../ui/dialog-button.tsx";
-import { Loaded } from "../ui/loaded.tsx";
-import { Section } from "../ui/page.tsx";
-import { type Column, Table } from "../ui/table.tsx";
+import type { Column } from "../ui/table.tsx";
 import { Untrusted } from "../ui/untrusted.tsx";
 import { useChosen } from "./chosen.ts";
+import { NamedList } from "./named-list.tsx";
 import { useStrings } from "./strings.ts";
 import { TriggerDetail } from "./trigger-detail.tsx";
 import { TriggerDialog } from "./trigger-dialog.tsx";
@@ -45,25 +42,14 @@ export function Triggers(): ReactNode {
       ),
     },
   ];
-  const add = (
-    <DialogButton icon={Plus} needs="owner" dialog={(close) => <TriggerDialog onClose={close} />}>
-      {t.add}
-    </DialogButton>
-  );
   return (
     <>
-      <Section title={t.title} actions={add}>
-        <p className="muted">{t.help}</p>
-        <Loaded query={triggers}>
-          {({ items }) =>
-            items.length > 0 ? (
-              <Table label={t.title} columns={columns} rows={items} rowKey={({ name }) => name} />
-            ) : (
-              <p>{t.none}</p>
-            )
-          }
-        </Loaded>
-      </Section>
+      <NamedList
+        words={t}
+        query={triggers}
+        columns={columns}
+        dialog={(close) => <TriggerDialog onClose={close} />}
+      />
       {chosen && <TriggerDetail trigger={chosen} />}
     </>
   );

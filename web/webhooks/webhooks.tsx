@@ -1,15 +1,12 @@
-import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Webhook } from "../../core/contract/records/webhook.ts";
 import { useRead } from "../api/queries.ts";
 import { ConfirmButton } from "../settings/confirm-button.tsx";
 import { ItemLink } from "../settings/item-link.tsx";
 import { Badge } from "../ui/badge.tsx";
-import { DialogButton } from "../ui/dialog-button.tsx";
-import { Loaded } from "../ui/loaded.tsx";
-import { Section } from "../ui/page.tsx";
-import { type Column, Table } from "../ui/table.tsx";
+import type { Column } from "../ui/table.tsx";
 import { useChosen } from "./chosen.ts";
+import { NamedList } from "./named-list.tsx";
 import { useStrings } from "./strings.ts";
 import { WebhookDetail } from "./webhook-detail.tsx";
 import { WebhookDialog } from "./webhook-dialog.tsx";
@@ -47,25 +44,14 @@ export function Webhooks(): ReactNode {
       ),
     },
   ];
-  const add = (
-    <DialogButton icon={Plus} needs="owner" dialog={(close) => <WebhookDialog onClose={close} />}>
-      {t.add}
-    </DialogButton>
-  );
   return (
     <>
-      <Section title={t.title} actions={add}>
-        <p className="muted">{t.help}</p>
-        <Loaded query={webhooks}>
-          {({ items }) =>
-            items.length > 0 ? (
-              <Table label={t.title} columns={columns} rows={items} rowKey={({ name }) => name} />
-            ) : (
-              <p>{t.none}</p>
-            )
-          }
-        </Loaded>
-      </Section>
+      <NamedList
+        words={t}
+        query={webhooks}
+        columns={columns}
+        dialog={(close) => <WebhookDialog onClose={close} />}
+      />
       {chosen && <WebhookDetail webhook={chosen} />}
     </>
   );

@@ -25,10 +25,12 @@ test("a flood from one sender, however slow, leaves another's send its turn", as
   const from = (id: string) => ({ workspace: "in-turn-flood", principal: { id }, signal });
   const gate = Promise.withResolvers<void>();
   let begun = 0;
-  const flood = Array.from({ length: 100 }, () => inTurn(from("loud"), async () => {
- begun++;
- await gate.promise;
-}));
+  const flood = Array.from({ length: 100 }, () =>
+    inTurn(from("loud"), async () => {
+      begun++;
+      await gate.promise;
+    }),
+  );
   expect(await inTurn(from("quiet"), async () => begun)).toBe(8);
   gate.resolve();
   await Promise.all(flood);

@@ -1,0 +1,42 @@
+import type { UseQueryResult } from "@tanstack/react-query";
+import { Plus } from "lucide-react";
+import type { ReactNode } from "react";
+import { DialogButton } from "../ui/dialog-button.tsx";
+import { Loaded } from "../ui/loaded.tsx";
+import { Section } from "../ui/page.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+
+interface Props<Item> {
+  words: Record<"title" | "help" | "add" | "none", string>;
+  query: UseQueryResult<{ items: Item[] }>;
+  columns: Column<Item>[];
+  /** Adds one. */
+  dialog: (close: () => void) => ReactNode;
+}
+
+export function NamedList<Item extends { name: string }>({
+  words,
+  query,
+  columns,
+  dialog,
+}: Props<Item>): ReactNode {
+  const add = (
+    <DialogButton icon={Plus} needs="owner" dialog={dialog}>
+      {words.add}
+    </DialogButton>
+  );
+  return (
+    <Section title={words.title} actions={add}>
+      <p className="muted">{words.help}</p>
+      <Loaded query={query}>
+        {({ items }) =>
+          items.length > 0 ? (
+            <Table label={words.title} columns={columns} rows={items} rowKey={({ name }) => name} />
+          ) : (
+            <p>{words.none}</p>
+          )
+        }
+      </Loaded>
+    </Section>
+  );
+}
