@@ -1,7 +1,8 @@
 import { eq, max } from "drizzle-orm";
+import { hasCode } from "../../core/contract/errors/index.ts";
 import { flowNodes } from "../../durable-objects/flow-nodes/d1-tables.ts";
 import { lookUpFlowNodes } from "../../durable-objects/flow-nodes/find.ts";
-import { despiteKeyRace, insertsOf, planFlowNodes } from "../../durable-objects/flow-nodes/plan.ts";
+import { despiteKeyRace, insertsOf, type Maker, planFlowNodes } from "../../durable-objects/flow-nodes/plan.ts";
 import type { D1 } from "../../durable-objects/kernel/d1.ts";
 import type { Handler } from "../context.ts";
 import { requireOwnWorkspace } from "../definitions/own-workspace.ts";
@@ -26,14 +27,27 @@ async function generateKey(db: D1, workspace: string, type: string): Promise<str
   }
 }
 
+type Fields = Omit<Parameters<Handler<"flow_node_create">>[1], "workspace_id">;
+
+/** Another request can take a generated key before it is checked. The caller never chose it, so gets the next. */
+async function planUnderKey(db: D1, maker: Maker, fields: Fields) {
+  for (;;) {
+    const key = fields.key ?? (await generateKey(db, maker.workspace, fields.type));
+    try {
+      return { key, plan: await planFlowNodes(db, maker, [{ ...fields, key }]) };
+    } catch (error) {
+      if (fields.key !== undefined || !hasCode(error, "flow_node.key_taken")) throw error;
+    }
+  }
+}
+
 export const createFlowNode: Handler<"flow_node_create"> = async (context, { workspace_id, ...fields }) => {
   requireOwnWorkspace(context, workspace_id);
   const { workspace, actor } = context;
   const made = await despiteKeyRace(() =>
     changeWorkspace(context, async (db, now) => {
-      const key = fields.key ?? (await generateKey(db, workspace, fields.type));
       const maker = { workspace, runId: null, actor, now };
-      const plan = await planFlowNodes(db, maker, [{ ...fields, key }]);
+      const { key, plan } = await planUnderKey(db, maker, fields);
       const payload = { ...plan.nodes[0], type: fields.type };
       const event = { type: "flow_node.created", subject: key, payload };
       return { result: key, event, writes: insertsOf(db, maker, plan) };
