@@ -4,7 +4,7 @@ import jsQR from "jsqr";
 import type { Page } from "playwright-core";
 import { expect } from "vitest";
 import { runInBackground } from "../support/running-cli.ts";
-import { browserTest, checkScreen, phone, useUi } from "./support/browser.ts";
+import { browserTest, checkScreen, eventually, phone, useUi } from "./support/browser.ts";
 
 const ui = useUi();
 
@@ -77,7 +77,7 @@ browserTest(
     await button(ada, "Sign in with a passkey").click();
     await ada.getByText(code).waitFor();
     const scope = (name: string) => ada.getByRole("checkbox", { name: new RegExp(`^${name} `) });
-    await expect.poll(() => scope("grant").isChecked()).toBe(true);
+    await eventually(() => scope("grant").isChecked()).toBe(true);
     expect([
       await scope("decide").isChecked(),
       await scope("admin").isEnabled(),
