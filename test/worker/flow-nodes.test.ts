@@ -102,3 +102,9 @@ test("a proposal has each key once, and no node that is its own ancestor", () =>
     faults([node("a", { parent: "b" }), node("b", { parent: "a" }), node("c", { parent: "a" })]),
   ).toEqual(["0.parent", "1.parent"]);
 });
+
+test("nodes that are made at once without keys each get one of their own", async () => {
+  const { create } = await tracker();
+  const made = await Promise.all(Array.from({ length: 12 }, () => create({})));
+  expect(new Set(made.map(({ key }) => key)).size).toBe(12);
+});
