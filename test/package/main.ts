@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { basename, delimiter, join } from "node:path";
+import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { cleanEnv, projectRoot, temporaryFolder } from "../support/cli.ts";
 
@@ -26,22 +26,6 @@ function run(cwd: string, command: string, ...args: string[]) {
   }).trim();
 }
 
-/**
- * The lock file has versions and hashes but no addresses, so npm would first read the whole release history of
- * every package. Given addresses, it takes the same tarballs straight from its cache, by the same hashes.
- */
-function addAddresses(lockFile: string) {
-  const registry = run(folder, "npm", "config", "get", "registry").replace(/\/$/, "");
-  const lock: { packages: Record<string, Record<string, string>> } = JSON.parse(
-    readFileSync(lockFile, "utf8"),
-  );
-  for (const [path, entry] of Object.entries(lock.packages).filter(([, it]) => it.integrity)) {
-    const name = entry.name ?? path.split("node_modules/").at(-1)!;
-    entry.resolved ??= `${registry}/${name}/-/${basename(name)}-${entry.version}.tgz`;
-  }
-  writeFileSync(lockFile, JSON.stringify(lock));
-}
-
 /** A repo of the files that git would commit, and so of no build output. */
 function sourceRepo() {
   const repo = join(folder, "source");
@@ -51,7 +35,7 @@ function sourceRepo() {
   for (const file of files.filter((name) => name && existsSync(join(projectRoot, name))))
     cpSync(join(projectRoot, file), join(repo, file));
   assert(!existsSync(join(repo, "dist")), "Build output is committed.");
-  addAddresses(join(repo, "package-lock.json"));
+  run(repo, "node", "scripts/addressed-lock.js", "package-lock.json");
   run(repo, "git", "init", "--quiet");
   run(repo, "git", "add", "--all");
   run(

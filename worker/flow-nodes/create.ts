@@ -2,7 +2,12 @@ import { eq, max } from "drizzle-orm";
 import { hasCode } from "../../core/contract/errors/index.ts";
 import { flowNodes } from "../../durable-objects/flow-nodes/d1-tables.ts";
 import { lookUpFlowNodes } from "../../durable-objects/flow-nodes/find.ts";
-import { despiteKeyRace, insertsOf, type Maker, planFlowNodes } from "../../durable-objects/flow-nodes/plan.ts";
+import {
+  despiteKeyRace,
+  insertsOf,
+  type Maker,
+  planFlowNodes,
+} from "../../durable-objects/flow-nodes/plan.ts";
 import type { D1 } from "../../durable-objects/kernel/d1.ts";
 import type { Handler } from "../context.ts";
 import { requireOwnWorkspace } from "../definitions/own-workspace.ts";
