@@ -59,9 +59,12 @@ export function parsePattern(text: string): Pattern {
   return pattern;
 }
 
-/** Upper case first, so that letters such as ſ and K fold the way that lenient parsers fold them. */
+/**
+ * Both ways, so that letters such as ſ, K and ẞ fold the way that lenient parsers fold them. Upper case comes
+ * last, since the lower case of Σ depends on its neighbours, and a `*` hides those.
+ */
 function fold(text: string): string {
-  return text.toUpperCase().toLowerCase();
+  return text.toLowerCase().toUpperCase();
 }
 
 /** The scalar at `path`, as text. A key with a twin in other letter case has none: an upstream may read either. */
