@@ -116,6 +116,12 @@ export function answerRun(tx: Tx, runId: string, question: LeaseQuestion): Lease
   const uid = workMandateUid(tx.objectId, parseId(runId)?.object ?? "", question.item);
   const lease = findLease(tx, uid) ?? blankLease(uid, runId, question.item);
   if (lease.end) return reportOf(tx, lease);
+  // A timer whose transaction failed is put off, and the lease must not pass for alive until then.
+  if (lease.clock && reportOf(tx, lease).expiresAt <= tx.now) {
+    tx.clearTimer(mandateExpiry.kind, uid);
+    mandateExpiry.fire(tx, uid);
+    return reportOf(tx, endLease(tx, lease, whyExpired(tx, lease)));
+  }
   if (question.type === "close")
     return reportOf(
       tx,

@@ -5,6 +5,7 @@ import { SwitchboardError } from "../../../core/contract/errors/index.ts";
 import { HarnessRun } from "../../../durable-objects/harness-run/harness-run.ts";
 import { objectIn } from "../../../durable-objects/kernel/env.ts";
 import { MandateTree } from "../../../durable-objects/mandate-tree/mandate-tree.ts";
+import { mandateOrLeaseExpiry } from "../../../durable-objects/mandate-tree/work-leases.ts";
 import { advanceClock, ringAlarm } from "../support/clock.ts";
 import { env } from "../support/env.ts";
 import { codeOf } from "../support/mandates.ts";
@@ -58,6 +59,19 @@ test("a mint that a cancel overtakes finds a tombstone", async () => {
   mayArrive = true;
   expect(await claim).toBe("work.lease_lost");
   expect((await root.call("mandate_tree", {})).mandates).toHaveLength(1);
+});
+
+test("a lease whose timer failed and was put off still takes no heartbeat after it has run out", async () => {
+  const { start, take, ann, get } = await governedWork();
+  const run = await start();
+  const { item } = await take(ann, run);
+  vi.spyOn(console, "error").mockImplementation(() => {});
+  vi.spyOn(mandateOrLeaseExpiry, "fire").mockImplementation(() => {
+    throw new Error("The disk is full.");
+  });
+  advanceClock(61 * seconds);
+  expect(await codeOf(ann.call("work_heartbeat", item))).toBe("work.lease_lost");
+  expect((await get(run)).work_items[0]).toMatchObject({ status: "expired" });
 });
 
 test("a claim and a completion that were cut short are finished by their retries", async () => {
