@@ -20,7 +20,11 @@ function splitExports(bundle: string) {
 const clockShim = { file: join(import.meta.dirname, "clock-shim.js"), factory: "createClock" };
 
 /** Copies the build into `folder`. The function that comes back puts the clock, or a shim like it, in front of its Worker. */
-export function copyBuild(folder: string, { file, factory } = clockShim): (state: object) => void {
+export function copyBuild(
+  folder: string,
+  { file, factory } = clockShim,
+  edit = (bundle: string) => bundle,
+): (state: object) => void {
   for (const part of ["bin", "dist/cli", "dist/web", "dist/worker", "package.json"]) {
     const filter = (path: string) => !path.endsWith(".map");
     cpSync(join(projectRoot, part), join(folder, part), { recursive: true, filter });
@@ -32,7 +36,7 @@ export function copyBuild(folder: string, { file, factory } = clockShim): (state
   ).durable_objects;
 
   // The pieces are joined as text, since bundling the Worker again costs more than starting it.
-  const { body, locals } = splitExports(readFileSync(join(worker, "index.js"), "utf8"));
+  const { body, locals } = splitExports(edit(readFileSync(join(worker, "index.js"), "utf8")));
   const shim = readFileSync(file, "utf8").replace(/^export /gm, "");
   const wrapped = [
     `export default testClock.wrapWorker(${locals.get("default")});`,

@@ -17,13 +17,17 @@ const spell = (bytes: Uint8Array) => bytes.toBase64({ alphabet: "base64url", omi
 /** RFC 7515's compact form, by WebCrypto alone. */
 async function signByHand(header: unknown, payload: unknown, secret: Uint8Array) {
   const signed = [header, payload].map((part) => spell(bytesOf(JSON.stringify(part)))).join(".");
-  const key = await crypto.subtle.importKey("raw", secret, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
+  const key = await crypto.subtle.importKey("raw", secret, { name: "HMAC", hash: "SHA-256" }, false, [
+    "sign",
+  ]);
   return `swb_${signed}.${spell(new Uint8Array(await crypto.subtle.sign("HMAC", key, bytesOf(signed))))}`;
 }
 
 /** The token's claims, or undefined if it is refused in the one way that it should be. */
 function read(token: string) {
-  return verifyToken(env, token).catch((error) => (hasCode(error, "invalid_token") ? undefined : Promise.reject(error)));
+  return verifyToken(env, token).catch((error) =>
+    hasCode(error, "invalid_token") ? undefined : Promise.reject(error),
+  );
 }
 
 test("a token is the standard's HS256 signature of its claims, and gives them back", async () => {
@@ -37,23 +41,35 @@ test("a token is the standard's HS256 signature of its claims, and gives them ba
 });
 
 test("no edit of a token gives other claims, even once the token itself has been accepted", async () => {
-  const inserted = fc.oneof(fc.constantFrom("", ".", "=", " ", "\n", "A", "-", "+"), fc.string({ unit: "binary" }));
-  const property = fc.asyncProperty(claims, fc.nat(), fc.nat(3), inserted, async (given, place, dropped, text) => {
-    const token = await signToken(env, given);
-    await read(token);
-    const at = place % (token.length + 1);
-    const edited = token.slice(0, at) + text + token.slice(at + dropped);
-    // Base64 can spell one signature in several ways.
-    const isSignedPartIntact = edited.startsWith(token.slice(0, token.lastIndexOf(".") + 1));
-    expect(isSignedPartIntact ? [given, undefined] : [undefined]).toContainEqual(await read(edited));
-  });
+  const inserted = fc.oneof(
+    fc.constantFrom("", ".", "=", " ", "\n", "A", "-", "+"),
+    fc.string({ unit: "binary" }),
+  );
+  const property = fc.asyncProperty(
+    claims,
+    fc.nat(),
+    fc.nat(3),
+    inserted,
+    async (given, place, dropped, text) => {
+      const token = await signToken(env, given);
+      await read(token);
+      const at = place % (token.length + 1);
+      const edited = token.slice(0, at) + text + token.slice(at + dropped);
+      // Base64 can spell one signature in several ways.
+      const isSignedPartIntact = edited.startsWith(token.slice(0, token.lastIndexOf(".") + 1));
+      expect(isSignedPartIntact ? [given, undefined] : [undefined]).toContainEqual(await read(edited));
+    },
+  );
   await fc.assert(property, { seed: 2, numRuns: 500 });
 });
 
 test("only the right algorithm, key and shape of claims together are accepted", async () => {
   const { signing, encryption, version } = (await loadKeyring(env)).current;
   const mostly = <Value>(right: Value, ...wrong: unknown[]) =>
-    fc.oneof({ weight: 2, arbitrary: fc.constant(right) }, { weight: 1, arbitrary: fc.constantFrom(...wrong) });
+    fc.oneof(
+      { weight: 2, arbitrary: fc.constant(right) },
+      { weight: 1, arbitrary: fc.constantFrom(...wrong) },
+    );
   const good = { kind: "key", workspace: "default", id: "k.0123456789" };
   const property = fc.asyncProperty(
     mostly("HS256", "none", "HS512", "hs256", "EdDSA", undefined),
@@ -72,10 +88,21 @@ test("only the right algorithm, key and shape of claims together are accepted", 
 test("whatever is sent as a credential, the answer is a 401", async () => {
   const piece = fc.constantFrom("Bearer ", "bearer", "swb_", ".", ":", "e30", "=", ";", "%", " ", "a");
   const soup = fc.array(fc.oneof(piece, piece, fc.string())).map((pieces) => pieces.join(""));
-  const header = fc.oneof(soup, soup.map((it) => `Bearer ${it}`));
-  const property = fc.asyncProperty(header, fc.constantFrom("/mcp", "/api/operations/whoami"), async (text, path) => {
-    const response = await send(origin + path, { method: "POST", headers: { authorization: text }, body: "{}" });
-    expect([response.status, await response.json()]).toMatchObject([401, { ok: false }]);
-  });
+  const header = fc.oneof(
+    soup,
+    soup.map((it) => `Bearer ${it}`),
+  );
+  const property = fc.asyncProperty(
+    header,
+    fc.constantFrom("/mcp", "/api/operations/whoami"),
+    async (text, path) => {
+      const response = await send(origin + path, {
+        method: "POST",
+        headers: { authorization: text },
+        body: "{}",
+      });
+      expect([response.status, await response.json()]).toMatchObject([401, { ok: false }]);
+    },
+  );
   await fc.assert(property, { seed: 4, numRuns: 80 });
 });

@@ -5,7 +5,22 @@ import { type Condition, condition } from "../../../core/contract/records/harnes
 import { holds, needsApproval } from "../../../core/harness/conditions.ts";
 import { readPath } from "../../../core/triggers/payload.ts";
 
-const scalar = fc.constantFrom(null, true, false, 0, 1, 2.5, -1, "", "1", "a", "ab", "approved", "rejected", "expired");
+const scalar = fc.constantFrom(
+  null,
+  true,
+  false,
+  0,
+  1,
+  2.5,
+  -1,
+  "",
+  "1",
+  "a",
+  "ab",
+  "approved",
+  "rejected",
+  "expired",
+);
 const keys = fc.constantFrom("a", "b", "toJSON");
 const { json } = fc.letrec((tie) => ({
   json: fc.oneof(
@@ -42,7 +57,10 @@ function asSchema(it: Condition): object {
   const at = (schema: object) =>
     it.field
       .split(".")
-      .reduceRight((inner, key) => ({ type: "object", required: [key], patternProperties: { [`^${key}$`]: inner } }), schema);
+      .reduceRight(
+        (inner, key) => ({ type: "object", required: [key], patternProperties: { [`^${key}$`]: inner } }),
+        schema,
+      );
   const { op, value } = it;
   const oneOf = () => at({ anyOf: [false, ...[value].flat().map((entry) => ({ const: entry }))] });
   const inText = typeof value === "string" && { type: "string", pattern: value };
@@ -62,10 +80,17 @@ function asSchema(it: Condition): object {
 }
 
 test("a condition holds exactly when Ajv accepts the output under the schema that it stands for", () => {
-  const ajv = new Ajv2020({ strict: false, ownProperties: true, validateSchema: false, code: { optimize: false } });
+  const ajv = new Ajv2020({
+    strict: false,
+    ownProperties: true,
+    validateSchema: false,
+    code: { optimize: false },
+  });
   const property = fc.property(anyCondition, fc.array(output, { minLength: 10 }), (it, outputs) => {
     const accepts = ajv.compile(asSchema(it));
-    return outputs.every((given) => holds(it, (path) => readPath(given, path)) === accepts(given));
+    expect(outputs.map((given) => holds(it, (path) => readPath(given, path)))).toEqual(
+      outputs.map((given) => accepts(given)),
+    );
   });
   fc.assert(property, { seed: 1, numRuns: 150 });
 });
@@ -73,7 +98,9 @@ test("a condition holds exactly when Ajv accepts the output under the schema tha
 test("an edge that is said to need approval is never taken from a gate that was rejected or expired", () => {
   const refusal = fc.constantFrom("rejected", "expired");
   const property = fc.property(anyCondition, output, refusal, (it, given, outcome) => {
-    return !needsApproval({ condition: it }) || !holds(it, (path) => readPath({ ...given, outcome }, path));
+    expect(
+      needsApproval({ condition: it }) && holds(it, (path) => readPath({ ...given, outcome }, path)),
+    ).toBe(false);
   });
   fc.assert(property, { seed: 2, numRuns: 1500 });
 });

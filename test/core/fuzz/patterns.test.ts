@@ -32,7 +32,10 @@ function print({ name, tests }: Tree, gap = "") {
   return parts.length > 0 ? `${name}${gap}(${parts.join(",")})` : name;
 }
 
-const value = fc.oneof(text(["a", "A", "1", " ", "\n", "😀"], 0, 3), fc.constantFrom(1, 11, true, null, ["a"], {}));
+const value = fc.oneof(
+  text(["a", "A", "1", " ", "\n", "😀"], 0, 3),
+  fc.constantFrom(1, 11, true, null, ["a"], {}),
+);
 const args = fc.record(
   { k: value, o: fc.oneof(value, fc.record({ k: value })), l: fc.array(value, { maxLength: 1 }) },
   { requiredKeys: [] },
@@ -50,15 +53,23 @@ test("a pattern that is written out, with or without spaces, is read back as it 
 test("any text is a pattern or is refused as one, and what is accepted loses no character", () => {
   const soup = text(["a", "b", "(", ")", "=", "!=", "!", ",", ".", "*", " ", '"', "'", "\n", "t(k="], 0, 9);
   const squeeze = (it: string) => it.replaceAll(/\s/g, "");
-  const property = fc.property(fc.oneof(soup, soup.map((it) => `t(k=${it})`), fc.string({ unit: "binary" })), (given) => {
-    let parsed: Tree;
-    try {
-      parsed = parsePattern(given);
-    } catch (error) {
-      return hasCode(error, "invalid_pattern");
-    }
-    return squeeze(print(parsed)) === squeeze(given);
-  });
+  const property = fc.property(
+    fc.oneof(
+      soup,
+      soup.map((it) => `t(k=${it})`),
+      fc.string({ unit: "binary" }),
+    ),
+    (given) => {
+      let parsed: Tree;
+      try {
+        parsed = parsePattern(given);
+      } catch (error) {
+        if (hasCode(error, "invalid_pattern")) return;
+        throw error;
+      }
+      expect(squeeze(print(parsed))).toBe(squeeze(given));
+    },
+  );
   fc.assert(property, { seed: 2, numRuns: 3000 });
 });
 
@@ -72,12 +83,17 @@ test("allows and denies agree with the manual's rules, restated with the engine'
     ]);
     const answers = tree.tests.map(({ path, negated, glob }) => {
       const found = flat.get(path);
-      if (typeof found !== "string" && typeof found !== "number" && typeof found !== "boolean") return "doubt";
+      if (typeof found !== "string" && typeof found !== "number" && typeof found !== "boolean")
+        return "doubt";
       const fits = engine(glob).test(String(found));
       return fits === engine(glob, "i").test(String(found)) ? fits !== negated : "doubt";
     });
     const outcome = (allowedTools: string[], deniedTools: string[]) =>
-      judgeCall({ policies: [{ allowedTools, deniedTools, approvalGates: [] }], guardrails: [] }, ["t"], given).outcome;
+      judgeCall(
+        { policies: [{ allowedTools, deniedTools, approvalGates: [] }], guardrails: [] },
+        ["t"],
+        given,
+      ).outcome;
     expect(outcome([print(tree)], []) === "allowed").toBe(answers.every((answer) => answer === true));
     expect(outcome([], [print(tree)]) === "denied").toBe(!answers.includes(false));
   });
@@ -87,7 +103,8 @@ test("allows and denies agree with the manual's rules, restated with the engine'
 test("no change of letter case takes a value past a deny, in any script", () => {
   const letters = "aAsSſkKKσςΣßẞǆǅǄåÅÅιͅµμ".split("");
   const property = fc.property(text([...letters, "*", "*"], 1, 3), text(letters, 1, 3), (glob, k) => {
-    return !engine(glob, "i").test(k) || matchCall(parsePattern(`t(k=${glob})`), ["t"], { k }) !== "no";
+    if (!engine(glob, "i").test(k)) return;
+    expect(matchCall(parsePattern(`t(k=${glob})`), ["t"], { k })).not.toBe("no");
   });
   const examples: [string, string][] = [
     ["ß*", "ẞ"],
@@ -106,7 +123,7 @@ test("a child's pattern that its parent's covers allows nothing more, whatever t
   const word = text(["σ", "Σ", "ς", "*"], 0, 3);
   const property = fc.property(short, short, word, word, (wide, narrow, k, j) => {
     const allows = (tree: Tree) => matchCall(tree, ["t"], { k, j }) === "yes";
-    return !patternCovers(wide, narrow) || !allows(narrow) || allows(wide);
+    expect(patternCovers(wide, narrow) && allows(narrow) && !allows(wide)).toBe(false);
   });
   fc.assert(property, { seed: 5, numRuns: 3000 });
 });

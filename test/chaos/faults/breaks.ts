@@ -1,0 +1,82 @@
+/** A mechanism taken out of a copy of the bundle, and the promise that must then be found violated. */
+export interface Break {
+  name: string;
+  promise: number;
+  what: string;
+  target: RegExp;
+  replacement: string;
+}
+
+/** The bundler numbers a name that two modules use. */
+function returnsAtOnce(name: string, value: string): Pick<Break, "target" | "replacement"> {
+  return { target: new RegExp(`function ${name}\\d*\\([^)]*\\) \\{`), replacement: `$& return ${value};` };
+}
+
+export const breaks: Break[] = [
+  {
+    name: "signatures",
+    promise: 1,
+    what: "A token's signature is not checked",
+    target: /throw new JWSSignatureVerificationFailed\d*\(\)/,
+    replacement: "void 0",
+  },
+  {
+    name: "denies",
+    promise: 2,
+    what: "Deny rules are not looked at",
+    target: /\bdeniedTools\.find\(/,
+    replacement: "[].find(",
+  },
+  {
+    name: "snapshot-wait",
+    promise: 3,
+    what: "A stricter setting answers while older snapshots are still good",
+    ...returnsAtOnce("outlastSnapshots", "Promise.resolve()"),
+  },
+  {
+    name: "deciders",
+    promise: 4,
+    what: "Agents and mandates may answer decisions",
+    target: /route: "POST \/api\/decisions\/:id"/,
+    replacement: `$&, access: { key: ["decide"], session: "approver", agent: true, mandate: true }`,
+  },
+  {
+    name: "single-use",
+    promise: 5,
+    what: "A call does not use its approval up",
+    target: /status: "stale", usedAt:/,
+    replacement: "usedAt:",
+  },
+  {
+    name: "redaction",
+    promise: 6,
+    what: "Results are not redacted",
+    ...returnsAtOnce("redactJson", "arguments[0]"),
+  },
+  {
+    name: "replays",
+    promise: 7,
+    what: "A retry's idempotency key is not looked up",
+    ...returnsAtOnce("replayOf", "undefined"),
+  },
+  {
+    name: "outbox-retries",
+    promise: 8,
+    what: "The outbox drops a push that failed",
+    target: /(`outbox \$\{[^}]+\}`, \w+\);\s*return) "failed"/,
+    replacement: `$1 "delivered"`,
+  },
+  {
+    name: "object-names",
+    promise: 9,
+    what: "An object's name does not depend on the caller's workspace",
+    ...returnsAtOnce("objectIn", "arguments[0].getByName(`default/$${arguments[2]}`)"),
+  },
+];
+
+export function applyBreak(bundle: string, { name, target, replacement }: Break): string {
+  const found = bundle.match(new RegExp(target, "g"))?.length ?? 0;
+  if (found !== 1)
+    throw new Error(`The break ${name} needs ${target} once in the bundle, and found it ${found} times.`);
+  return bundle.replace(target, replacement);
+}

@@ -1,0 +1,86 @@
+// Wraps the built Worker in a copy that only the chaos run starts. Locally the Worker and its objects share an
+// isolate, and so this module's state.
+const objects = new Map();
+/** For each fault, how many more times it strikes. */
+const armed = new Map();
+const longerThanASnapshotMs = 1200;
+
+function strikes(fault) {
+  const left = armed.get(fault) ?? 0;
+  if (left > 0) armed.set(fault, left - 1);
+  return left > 0;
+}
+
+function failing(send) {
+  return async function (...args) {
+    if (strikes("d1 refuses")) throw new Error("D1_ERROR: refused by the chaos run");
+    const result = await send.apply(this, args);
+    if (strikes("d1 loses the reply")) throw new Error("D1_ERROR: reply dropped by the chaos run");
+    if (strikes("d1 answers late")) await scheduler.wait(longerThanASnapshotMs);
+    return result;
+  };
+}
+
+let isD1Wrapped = false;
+
+function wrapD1({ DB }) {
+  if (isD1Wrapped) return;
+  isD1Wrapped = true;
+  const statement = Object.getPrototypeOf(DB.prepare("select 1"));
+  for (const method of ["first", "run", "all", "raw"]) statement[method] = failing(statement[method]);
+  const database = Object.getPrototypeOf(DB);
+  database.batch = failing(database.batch);
+}
+
+function wrapObject(binding, Base) {
+  return class extends Base {
+    constructor(ctx, env) {
+      wrapD1(env);
+      const { sql } = ctx.storage;
+      const exec = sql.exec.bind(sql);
+      sql.exec = (query, ...values) => {
+        if (/^\s*insert into ["`]?events\b/i.test(query) && strikes("an audit write fails"))
+          throw new Error("The disk is full, says the chaos run.");
+        return exec(query, ...values);
+      };
+      super(ctx, env);
+      objects.set(`${binding}/${ctx.id.name}`, { binding, name: ctx.id.name });
+    }
+
+    abortForTest() {
+      this.ctx.abort("evicted by the chaos run");
+    }
+  };
+}
+
+async function evict(env) {
+  const awake = [...objects.values()];
+  objects.clear();
+  const ends = await Promise.allSettled(awake.map((it) => env[it.binding].getByName(it.name).abortForTest()));
+  return ends.filter((end) => end.status === "rejected").length;
+}
+
+/** Answers with how often the fault struck: when it has done so `times` times, or half a second has passed. */
+async function inject(fault, times) {
+  armed.set(fault, times);
+  for (let waited = 0; armed.get(fault) > 0 && waited < 500; waited += 10) await scheduler.wait(10);
+  const struck = times - armed.get(fault);
+  armed.delete(fault);
+  return struck;
+}
+
+function wrapWorker(worker) {
+  return {
+    ...worker,
+    async fetch(request, env, ctx) {
+      wrapD1(env);
+      if (!request.url.endsWith("/api/test-fault")) return worker.fetch(request, env, ctx);
+      const { fault, times } = await request.json();
+      return Response.json(await (fault === "objects are evicted" ? evict(env) : inject(fault, times)));
+    },
+  };
+}
+
+export function createFaults() {
+  return { wrapObject, wrapWorker };
+}

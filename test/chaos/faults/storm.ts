@@ -1,0 +1,104 @@
+import type { EventEmitter } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Recorder } from "../load/recorder.ts";
+import type { Random } from "../random.ts";
+import type { Outside } from "./outside.ts";
+import type { Server, Victim } from "./server.ts";
+
+const victims: Victim[] = ["workerd", "runtime", "command"];
+
+const upsets = [
+  "objects are evicted",
+  "d1 refuses",
+  "d1 loses the reply",
+  "d1 answers late",
+  "an audit write fails",
+  "the upstream stalls",
+  "a webhook's endpoint stalls",
+] as const;
+
+const cutShort = "a kill cuts a request short";
+
+/** For each kind of fault, how often it really struck. */
+export type Struck = Record<string, number>;
+
+interface Stage {
+  server: Server;
+  outside: Outside;
+  recorder: Recorder;
+  random: Random;
+}
+
+async function upset({ server, outside, random }: Stage, fault: (typeof upsets)[number]): Promise<number> {
+  if (fault === "the upstream stalls") return outside.stall("upstream", random.int(1, 3));
+  if (fault === "a webhook's endpoint stalls") return outside.stall("endpoint", 1);
+  const times = random.int(1, fault === "d1 refuses" ? 40 : fault === "d1 loses the reply" ? 20 : 4);
+  const body = JSON.stringify({ fault, times });
+  const response = await fetch(`${server.url}/api/test-fault`, { method: "POST", body });
+  return Number(await response.text());
+}
+
+/** Runs `act` within the next `event`, before any other code hears of it; or after `patienceMs` without one. */
+function upon(
+  events: EventEmitter,
+  event: string,
+  patienceMs: number,
+  act: () => Promise<void>,
+): Promise<void> {
+  return new Promise((resolve) => {
+    const run = () => {
+      clearTimeout(timer);
+      events.off(event, run);
+      resolve(act());
+    };
+    const timer = setTimeout(run, patienceMs);
+    events.on(event, run);
+  });
+}
+
+async function upstreamCalls({ events }: Outside, count: number): Promise<void> {
+  for (let left = count; left > 0; left--) await upon(events, "call", 10_000, async () => {});
+}
+
+/** Kills the server `kills` times, with two other faults in each of its lives, and leaves it running. */
+export async function storm(stage: Stage, kills: number, onKill: (done: number) => void): Promise<Struck> {
+  const { server, outside, recorder, random } = stage;
+  const kinds = [...victims.map((victim) => `SIGKILL to ${victim}`), cutShort, ...upsets];
+  const struck: Struck = Object.fromEntries(kinds.map((kind) => [kind, 0]));
+  const [nextVictim, nextUpset] = [random.deal(victims), random.deal(upsets)];
+  const strike = async (fault: (typeof upsets)[number], afterMs: number) => {
+    await sleep(afterMs);
+    const times = await upset(stage, fault);
+    struck[fault]! += times;
+  };
+
+  for (let done = 1; done <= kills; done++) {
+    // Some lives must outlast a snapshot, or no freeze would ever be acknowledged.
+    const lifeMs = random.int(300, 1800);
+    // Once each process has had its turn, most kills go to the one that holds the data.
+    const victim = done > victims.length && random.oneIn(2) ? "workerd" : nextVictim.next().value;
+    const faults = [nextUpset.next().value, nextUpset.next().value];
+    const [events, moment] = random.oneIn(2) ? [recorder.events, "acknowledged"] : [outside.events, "call"];
+    // However slow the machine, each life gets some work done.
+    const answers = [
+      recorder.answers(20),
+      upstreamCalls(outside, 2),
+      recorder.answers(random.int(20, 120), AbortSignal.timeout(2500)),
+    ];
+    await Promise.all([
+      ...answers,
+      sleep(lifeMs),
+      ...[...new Set(faults)].map((it) => strike(it, random.int(0, lifeMs))),
+    ]);
+    const before = recorder.broken;
+    await upon(events, moment, 1000, () => server.crash(victim));
+    struck[`SIGKILL to ${victim}`]!++;
+    struck[cutShort]! += recorder.broken - before;
+    onKill(done);
+  }
+  // A short run may not have come to every fault, or one may have found nothing to strike.
+  for (let tries = 0; tries < 60; tries++) {
+    await Promise.all(upsets.filter((fault) => struck[fault] === 0).map((fault) => strike(fault, 0)));
+  }
+  return struck;
+}

@@ -1,0 +1,84 @@
+import type { FeedEvent } from "../../core/contract/records/audit.ts";
+import type { Decision } from "../../core/contract/records/decision.ts";
+
+/** What was sent or answered, as it was on the wire. */
+export type Json = ReturnType<typeof JSON.parse>;
+
+export interface Caller {
+  kind: "nobody" | "forger" | "root" | "key" | "session" | "agent" | "mandate";
+  workspace: string;
+  /** A mandate's uid, or a name. */
+  id: string;
+}
+
+export interface Attempt {
+  sentAt: number;
+  answeredAt: number;
+  /** `lost` says nothing of the effect: the connection broke, or the server failed part of the way. */
+  outcome: "ok" | "refused" | "lost" | "hung";
+  body: Json;
+}
+
+/** One thing that a client wanted. All of its attempts carry the same idempotency key. */
+export interface Request {
+  caller: Caller;
+  op: string;
+  input: Json;
+  key?: string;
+  attempts: Attempt[];
+}
+
+/** A tool call as the upstream received it. */
+export interface Receipt {
+  at: number;
+  /** Under the name that the gateway lists it by. */
+  tool: string;
+  arguments: Json;
+  /** Whether the reply quoted the credential that came with the call. */
+  quotedSecret: boolean;
+}
+
+/** What D1 holds once the faults have stopped. Reading it wakes no object. */
+export interface Indexes {
+  audit: (Pick<FeedEvent, "type" | "subject" | "actor"> & { workspace: string; payload: Json })[];
+  decisions: Pick<Decision, "id" | "status" | "expires_at">[];
+  runs: { run_id: string; title: string; status: string }[];
+}
+
+/** What the objects themselves hold, and the disk. */
+export interface Stored {
+  mandates: { mandateUid: string; runtimeStatus: string }[];
+  messages: { id: string; content: string; status: string }[];
+  runs: { run_id: string; status: string; work_items: { work_item_id: string; status: string }[] }[];
+  chains: { chain: string; ok: boolean; problem?: string }[];
+  files: { path: string; holdsSecret: boolean }[];
+}
+
+/** All that a run saw. Every time is from the clock of the one process that played clients and upstream. */
+export interface History {
+  secret: string;
+  requests: Request[];
+  receipts: Receipt[];
+  /** The bodies that the webhook's endpoint took. */
+  webhooks: Json[];
+  log: string;
+  indexes: Indexes;
+  stored: Stored;
+}
+
+export function emptyHistory(secret: string): History {
+  return {
+    secret,
+    requests: [],
+    receipts: [],
+    webhooks: [],
+    log: "",
+    indexes: { audit: [], decisions: [], runs: [] },
+    stored: { mandates: [], messages: [], runs: [], chains: [], files: [] },
+  };
+}
+
+/** Finer than a millisecond, so that no two events of a history tie. */
+export function now(): number {
+  return performance.timeOrigin + performance.now();
+}
