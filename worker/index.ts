@@ -6,6 +6,7 @@ export { HarnessRun } from "../durable-objects/harness-run/harness-run.ts";
 export { Inbox } from "../durable-objects/inbox/inbox.ts";
 export { Lock } from "../durable-objects/lock/lock.ts";
 export { MandateTree } from "../durable-objects/mandate-tree/mandate-tree.ts";
+export { Keeper } from "./storage/keeper.ts";
 export { Trigger } from "./triggers/trigger.ts";
 export { Webhook } from "./webhooks/webhook.ts";
 

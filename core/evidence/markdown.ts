@@ -1,4 +1,4 @@
-import type { Report, TimelineEntry } from "../contract/records/evidence.ts";
+import type { Report, TimelineEntry, Trim } from "../contract/records/evidence.ts";
 
 /** Controls, invisible marks and whatever else an editor or a terminal might act on, or drop. */
 const unseen = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
@@ -40,6 +40,22 @@ function entryLines(
   ];
 }
 
+function trimLines(trimmed: Trim[]): string[] {
+  if (trimmed.length === 0) return [];
+  return [
+    "## Trimmed",
+    "",
+    "This report may be incomplete. Under the retention settings, these were removed before it was issued:",
+    "",
+    ...trimmed.map(({ chain, through, until }) =>
+      through === null
+        ? `- The mandates of ${code(chain)}, with their calls.`
+        : `- Audit events 1 to ${through} of ${code(chain)}, which date from ${until} or earlier.`,
+    ),
+    "",
+  ];
+}
+
 /** Everything but the signature line. Others' words appear only as code, where no Markdown or HTML applies. */
 export function reportMarkdown({
   schemaVersion,
@@ -47,6 +63,7 @@ export function reportMarkdown({
   workspace,
   issuedAt,
   issuedTo,
+  trimmed = [],
   timeline,
 }: Report): string {
   const counts = Array.from(
@@ -61,6 +78,7 @@ export function reportMarkdown({
     `- Issued: ${issuedAt}, to ${code(issuedTo.name)}, as ${code(schemaVersion)}`,
     `- Entries: ${counts.join(", ")}`,
     "",
+    ...trimLines(trimmed),
     "## Timeline",
     "",
     ...timeline.flatMap(entryLines),

@@ -15,6 +15,7 @@ import { indexDecision } from "../kernel/decision-index.ts";
 import type { Env } from "../kernel/env.ts";
 import { KeptObject } from "../upkeep/kept-object.ts";
 import { channelRepairs } from "./repairs.ts";
+import { channelTrimmer } from "./trim.ts";
 import type { Call } from "../kernel/transaction.ts";
 import { decideContract, requestContract, setContract, withdrawChange } from "./contract-changes.ts";
 import {
@@ -60,6 +61,7 @@ type Viewer = string | null;
 /** One channel or DM. Conversations and messages are named by their numbers within it. */
 export class Channel extends KeptObject {
   protected override readonly repairs = channelRepairs;
+  protected override readonly trimmer = channelTrimmer;
 
   constructor(state: DurableObjectState, env: Env) {
     const deliveries = [gathered(updateInboxes), indexDecision, indexChannel, eraseDecisions];

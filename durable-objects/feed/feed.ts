@@ -6,6 +6,7 @@ import { objectIn } from "../kernel/env.ts";
 import { toFeedEvent } from "../kernel/feed-event.ts";
 import { logError } from "../kernel/log-error.ts";
 import { SocketObject } from "../kernel/socket-object.ts";
+import { SweepAlarm } from "./sweep-alarm.ts";
 import { workTag } from "./work-tag.ts";
 
 const pageSize = 100;
@@ -29,6 +30,7 @@ export class Feed extends SocketObject {
   #streaming = false;
   /** The sockets that may have events to be sent. */
   readonly #behind = new Set<WebSocket>();
+  readonly #sweepAlarm = new SweepAlarm(this.ctx.storage);
   readonly #subscribers =
     this.ctx.storage.kv.get<Map<string, string[]>>(subscribersKey) ?? new Map<string, string[]>();
 
@@ -38,8 +40,14 @@ export class Feed extends SocketObject {
     this.#startStreaming(
       this.ctx.getWebSockets().filter((socket) => followingOf(socket)?.types.some(isWanted)),
     );
+    await this.#sweepAlarm.noteGrowth();
     const woken = [...this.#subscribers].filter(([, taken]) => types.some((type) => taken.includes(type)));
     await Promise.all(woken.map(([id]) => objectIn(this.env.WEBHOOK, this.workspace, id).wake()));
+  }
+
+  override async alarm(): Promise<void> {
+    this.#sweepAlarm.rang();
+    await objectIn(this.env.KEEPER, this.workspace, "keeper").wake();
   }
 
   /** With no types, the webhook is forgotten. */

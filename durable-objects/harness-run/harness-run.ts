@@ -29,6 +29,8 @@ import { type Env, objectIn, type Stub } from "../kernel/env.ts";
 import { KeptObject } from "../upkeep/kept-object.ts";
 import type { RepairPass } from "../upkeep/repair-index.ts";
 import { runRepairs } from "./repairs.ts";
+import { runTrimmer } from "./trim.ts";
+import type { Trimmer } from "../upkeep/trim.ts";
 import type { Call } from "../kernel/transaction.ts";
 import type { MandateTree } from "../mandate-tree/mandate-tree.ts";
 import { postNews } from "./news.ts";
@@ -48,6 +50,7 @@ function nothing(): void {}
 
 export class HarnessRun extends KeptObject {
   protected override readonly repairs: RepairPass[];
+  protected override readonly trimmer: Trimmer;
   readonly #run: StoredRun;
 
   constructor(state: DurableObjectState, env: Env) {
@@ -69,6 +72,7 @@ export class HarnessRun extends KeptObject {
     });
     this.#run = run;
     this.repairs = runRepairs(run);
+    this.trimmer = runTrimmer(run);
   }
 
   start(call: Call, pinned: Pinned, input: Json): Answer<RunProgress> {

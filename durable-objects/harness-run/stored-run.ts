@@ -66,6 +66,12 @@ export class StoredRun {
     return run;
   }
 
+  /** For a run that has been trimmed. */
+  forget(): void {
+    this.#plan = undefined;
+    this.#store = undefined;
+  }
+
   #storeOf({ db }: Reader): SqlStore {
     return (this.#store ??= sqlStore(db));
   }

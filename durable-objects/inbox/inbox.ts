@@ -10,6 +10,7 @@ import { indexDecision } from "../kernel/decision-index.ts";
 import type { Env } from "../kernel/env.ts";
 import { KeptObject } from "../upkeep/kept-object.ts";
 import { inboxRepairs } from "./repairs.ts";
+import { inboxTrimmer } from "./trim.ts";
 import type { Call } from "../kernel/transaction.ts";
 import { type Callout, acceptCallouts, listCallouts, takeCallouts } from "./callouts.ts";
 import { type Admission, type Release, admitSend, decideTrip, refundSend, resume } from "./loop-guard.ts";
@@ -33,6 +34,7 @@ const system: Call = { actor: systemActor };
 /** One agent's unread counts, its loop guard, and the sockets that wake it. */
 export class Inbox extends KeptObject {
   protected override readonly repairs = inboxRepairs;
+  protected override readonly trimmer = inboxTrimmer;
 
   constructor(state: DurableObjectState, env: Env) {
     super(state, env, { migrations, deliveries: [indexDecision], timers: [] });

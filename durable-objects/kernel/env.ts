@@ -30,6 +30,8 @@ export interface Env {
   TRIGGER: Namespace<TriggerObject>;
   WEBHOOK: Namespace<WebhookObject>;
   FEED: Namespace<Feed>;
+  /** Its class is the Worker's own. */
+  KEEPER: Namespace<{ wake(): Promise<void> }>;
   LOCK: Namespace<Lock>;
   /** The OAuth library's clients, grants and token digests. */
   OAUTH_KV: KVNamespace;

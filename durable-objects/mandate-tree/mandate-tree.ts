@@ -19,6 +19,7 @@ import { eachAlone } from "../kernel/each-alone.ts";
 import type { Env } from "../kernel/env.ts";
 import { KeptObject } from "../upkeep/kept-object.ts";
 import { treeRepairs } from "./repairs.ts";
+import { treeTrimmer } from "./trim.ts";
 import { findReplay, storeReplay } from "../kernel/replays.ts";
 import type { Call, Idempotency } from "../kernel/transaction.ts";
 import { type Admitted, admit, recordEnd, recordLocalEnd } from "./admission.ts";
@@ -65,6 +66,7 @@ export type Ticket = Admitted & { attempt: string; result?: Record<string, unkno
 /** One root mandate with everything below it. It is named by the root's uid. */
 export class MandateTree extends KeptObject {
   protected override readonly repairs = treeRepairs;
+  protected override readonly trimmer = treeTrimmer;
   readonly #cancellations = new Cancellations();
 
   constructor(state: DurableObjectState, env: Env) {

@@ -15,7 +15,11 @@ export async function verifyCommand(
       "invalid_input",
       "--key goes with a report's file, and --chain goes without one.",
     );
-  if (file !== undefined) return (await import("../evidence/verify-file.ts")).verifyFile(context, file, key);
+  if (file !== undefined) {
+    const { isExport, verifyExport } = await import("./verify-export.ts");
+    if (await isExport(context, file)) return verifyExport(context, file, key);
+    return (await import("../evidence/verify-file.ts")).verifyFile(context, file, key);
+  }
   const client = context.client();
   const pages = await withSpinner(context, "Verifying the audit log", () =>
     allPages(({ cursor }) => client.call("audit_verify", { chain, cursor })),
@@ -30,8 +34,12 @@ export async function verifyCommand(
     throw new SwitchboardError("audit_chain_broken", message, { details: { broken } });
   }
   const events = items.reduce((sum, verdict) => sum + verdict.events, 0);
+  const trimmed = items.reduce((sum, verdict) => sum + (verdict.trimmed ?? 0), 0);
+  const gone =
+    trimmed > 0 ? ` Checkpoints account for ${counted(trimmed, "earlier event")}, now trimmed.` : "";
   return {
     json: { ok: true, chains: items.length, events, items },
-    text: () => `The audit log verifies: ${counted(events, "event")} in ${counted(items.length, "chain")}.`,
+    text: () =>
+      `The audit log verifies: ${counted(events, "event")} in ${counted(items.length, "chain")}.${gone}`,
   };
 }

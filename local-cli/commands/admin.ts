@@ -40,6 +40,14 @@ export function registerAdminCommands(program: Command): void {
 
   const storage = program.command("storage").description("see, trim and repair what the workspace stores");
   storage
+    .command("status", { isDefault: true })
+    .description("show how full D1 and the largest objects are, and the retention settings")
+    .action(action(async () => (await import("../storage/commands.ts")).statusCommand));
+  storage
+    .command("trim")
+    .description("apply the retention settings now")
+    .action(action(async () => (await import("../storage/commands.ts")).trimCommand));
+  storage
     .command("rebuild")
     .description("rebuild the indexes and the audit copy from the objects")
     .option("--chain <id>", "only this root mandate, run, channel, inbox, trigger or webhook")

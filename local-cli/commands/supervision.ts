@@ -61,14 +61,27 @@ export function registerSupervisionCommands(program: Command): void {
     .option("--format <format>", "markdown or json (default: by the file's name, else markdown)")
     .option("-o, --output <file>", "write it to this file")
     .action(action(async () => (await import("../evidence/commands.ts")).reportCommand));
-  const audit = program.command("audit").description("check the audit log, or a signed report");
+  const audit = program
+    .command("audit")
+    .description("check or export the audit log, or check a signed report");
   audit
     .command("key")
     .description("print the public key that signs this deployment's reports, and pin it")
     .action(action(async () => (await import("../evidence/commands.ts")).keyCommand));
   audit
+    .command("export")
+    .description("write the audit log as signed JSON Lines, oldest first")
+    .option("-o, --output <file>", "write it to this file")
+    .option("--chain <id>", "only this chain")
+    .option("--subject <id>", "only events about this")
+    .option("--type <type>", "only this type, or this noun, such as call")
+    .option("--actor <name>", "only what this actor did, by id or name")
+    .option("--since <time>", "a day, a time with its zone, or an age such as 7d")
+    .option("--until <time>", "in the same forms")
+    .action(action(async () => (await import("../audit/export.ts")).exportCommand));
+  audit
     .command("verify [file]")
-    .description("recompute every hash chain; with a file, check that report's signature offline")
+    .description("recompute every hash chain; with a file, check that report or export offline")
     .option("--chain <id>", "only this chain")
     .option("--key <key>", "trust only this public key, or this file of keys (default: the pinned ones)")
     .action(action(async () => (await import("../audit/verify.ts")).verifyCommand));

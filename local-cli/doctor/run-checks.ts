@@ -15,10 +15,12 @@ import {
   secretsCheck,
   upstreamsCheck,
 } from "./repo-checks.ts";
+import { storageCheck } from "./storage-check.ts";
 
 /** In the order in which things should be fixed. */
 const checks: Check[] = [
   controlPlaneCheck,
+  storageCheck,
   configCheck,
   gitCheck,
   profilesCheck,
@@ -35,7 +37,7 @@ const checks: Check[] = [
 function checksFor(context: Context): Check[] {
   const place = context.place();
   const messagingAlone = installedAgents(place).length > 0 && !findConfigRoot(place.repoPath);
-  return messagingAlone ? [controlPlaneCheck, clientsCheck, ...messagingChecks] : checks;
+  return messagingAlone ? [controlPlaneCheck, storageCheck, clientsCheck, ...messagingChecks] : checks;
 }
 
 export type Result = Finding & { id: string; nextActions: string[] };

@@ -60,6 +60,7 @@ export async function reportCommand(
     text: () =>
       paragraphs(
         `Wrote ${output}: ${counted(facts.entries, "entry", "entries")}, signed with the key ${facts.key_id}.`,
+        facts.trimmed && "It may be incomplete: it lists the events that retention has removed.",
         section("Next", [shellLine("switchboard", "audit", "verify", output)]),
       ),
   };

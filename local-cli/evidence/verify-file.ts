@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { SwitchboardError, hasCode } from "../../core/contract/errors/index.ts";
 import { limits } from "../../core/contract/limits.ts";
 import { type OpenedReport, openReport } from "../../core/evidence/report-file.ts";
+import type { Signature } from "../../core/evidence/signature.ts";
 import { shellLine } from "../../core/shell-words.ts";
 import type { Output } from "../action.ts";
 import { fileError, readText } from "../config/read-text.ts";
@@ -36,9 +37,12 @@ async function trustedKey(context: Context, keyId: string, given?: string): Prom
   return findKey(pinnedKeys(context), keyId);
 }
 
-export async function verifyFile(context: Context, file: string, given: string | undefined): Promise<Output> {
-  const { format, signed, signature } = open(context, file);
-  const { keyId } = signature;
+export async function requireTrustedKey(
+  context: Context,
+  file: string,
+  keyId: string,
+  given: string | undefined,
+): Promise<TrustedKey> {
   const trusted = await trustedKey(context, keyId, given);
   if (!trusted) {
     const which = given === undefined ? "is not pinned here" : "is not the one that --key gives";
@@ -49,8 +53,19 @@ export async function verifyFile(context: Context, file: string, given: string |
       ],
     });
   }
-  const key = createPublicKey({ format: "jwk", key: { kty: "OKP", crv: "Ed25519", x: trusted.x } });
-  if (!verify(null, Buffer.from(signed), key, Buffer.from(signature.hex, "hex"))) {
+  return trusted;
+}
+
+export function isSignedBy({ x }: TrustedKey, text: string, { hex }: Signature): boolean {
+  const key = createPublicKey({ format: "jwk", key: { kty: "OKP", crv: "Ed25519", x } });
+  return verify(null, Buffer.from(text), key, Buffer.from(hex, "hex"));
+}
+
+export async function verifyFile(context: Context, file: string, given: string | undefined): Promise<Output> {
+  const { format, signed, signature } = open(context, file);
+  const { keyId } = signature;
+  const trusted = await requireTrustedKey(context, file, keyId, given);
+  if (!isSignedBy(trusted, signed, signature)) {
     const formatter = format === "markdown" ? " Running a formatter over it counts; line ends do not." : "";
     throw doesNotVerify(file, `It was changed after it was signed.${formatter}`);
   }

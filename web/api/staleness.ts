@@ -18,6 +18,7 @@ const outdatedBy: [operation: RegExp, event: RegExp][] = [
   [/^agent_/, /^(agent|loop_guard|member|settings)\./],
   [/^(profile|secret)_/, /^(profile|secret)\./],
   [/^(settings|setup|review)_/, /^settings\./],
+  [/^storage_/, /^(settings|audit|workspace)\.|\.trimmed$/],
   [/^trigger_/, /^trigger\./],
   [/^webhook_/, /^(webhook|channel)\./],
   [/^contract_/, /^contract\./],

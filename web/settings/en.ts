@@ -3,6 +3,7 @@ export const en = {
   sections: {
     supervision: "Supervision",
     limits: "Limits",
+    storage: "Storage",
     agents: "Agents",
     keys: "Keys",
     profiles: "Profiles",
@@ -22,6 +23,22 @@ export const en = {
   revoked: "Revoked",
   remove: "Remove",
   token: { title: "Copy the token now", help: "It is shown only this once.", done: "Done" },
+  storage: {
+    help: "What is trimmed cannot be brought back. Nothing pending, unread or active is ever trimmed.",
+    database: "Database, for all workspaces",
+    largest: (name: string): string => `Largest object, ${name}`,
+    used: (size: string, limit: string): string => `${size} of ${limit}`,
+    warning: "Over 80% full",
+    full: "Over 90% full",
+    makeRoom: "Export the audit log, then keep history for less time.",
+    guard: {
+      label: "At 90% of the limit",
+      hint: "Trimming takes the oldest history, whatever the times above say, but never the last day's.",
+      freeze: "Freeze the workspace",
+      trim: "Trim the oldest history",
+      off: "Do nothing",
+    },
+  },
   limits: {
     help: "Leave a field empty to restore its default.",
     loop_guard: {
@@ -34,6 +51,20 @@ export const en = {
     },
     rate_limit: { label: "Rate limit", hint: "Requests a second for one credential, or off." },
     review_model: { label: "Reviewer's model", hint: "The model that reviews messages in LLM mode." },
+    audit_retention: {
+      label: "Keep audit events",
+      hint: "Calls included. Such as 90d, or off to keep them all.",
+    },
+    message_retention: { label: "Keep messages", hint: "Those that everyone has read. Such as 90d, or off." },
+    run_retention: { label: "Keep runs", hint: "From when a run ended. Such as 90d, or off." },
+    mandate_retention: {
+      label: "Keep mandates",
+      hint: "From when the last of a tree ended. Such as 90d, or off.",
+    },
+    storage_limit_mb: {
+      label: "Size limit, in MB",
+      hint: "For the database, and for each object. Cloudflare allows 10000.",
+    },
     agent_grants: {
       label: "Grants made from inside an agent",
       hint: "Whether a grant or renewal made from an agent's own process needs a decision.",

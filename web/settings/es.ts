@@ -5,6 +5,7 @@ export const es: typeof en = {
   sections: {
     supervision: "Supervisión",
     limits: "Límites",
+    storage: "Almacenamiento",
     agents: "Agentes",
     keys: "Claves",
     profiles: "Perfiles",
@@ -24,6 +25,22 @@ export const es: typeof en = {
   revoked: "Sin acceso",
   remove: "Eliminar",
   token: { title: "Copia el token ahora", help: "Solo se muestra esta vez.", done: "Hecho" },
+  storage: {
+    help: "Lo que se recorta no se recupera. Nunca se recorta nada pendiente, sin leer o activo.",
+    database: "Base de datos, de todos los espacios",
+    largest: (name: string): string => `Objeto más grande, ${name}`,
+    used: (size: string, limit: string): string => `${size} de ${limit}`,
+    warning: "Más del 80 % lleno",
+    full: "Más del 90 % lleno",
+    makeRoom: "Exporta la auditoría y conserva el historial menos tiempo.",
+    guard: {
+      label: "Al 90 % del límite",
+      hint: "El recorte quita el historial más antiguo, sean cuales sean los plazos de arriba, pero nunca el del último día.",
+      freeze: "Congelar el espacio",
+      trim: "Recortar el historial más antiguo",
+      off: "No hacer nada",
+    },
+  },
   limits: {
     help: "Deja un campo vacío para restaurar su valor predeterminado.",
     loop_guard: {
@@ -36,6 +53,26 @@ export const es: typeof en = {
     },
     rate_limit: { label: "Límite de peticiones", hint: "Peticiones por segundo de cada credencial, u off." },
     review_model: { label: "Modelo del revisor", hint: "El modelo que revisa los mensajes en el modo LLM." },
+    audit_retention: {
+      label: "Conservar la auditoría",
+      hint: "Incluye las llamadas. Por ejemplo 90d, u off para conservarla toda.",
+    },
+    message_retention: {
+      label: "Conservar los mensajes",
+      hint: "Los que todos han leído. Por ejemplo 90d, u off.",
+    },
+    run_retention: {
+      label: "Conservar las ejecuciones",
+      hint: "Desde que terminan. Por ejemplo 90d, u off.",
+    },
+    mandate_retention: {
+      label: "Conservar los mandatos",
+      hint: "Desde que termina el último de un árbol. Por ejemplo 90d, u off.",
+    },
+    storage_limit_mb: {
+      label: "Límite de tamaño, en MB",
+      hint: "Para la base de datos y para cada objeto. Cloudflare permite 10000.",
+    },
     agent_grants: {
       label: "Concesiones hechas desde un agente",
       hint: "Si una concesión o renovación hecha desde el proceso de un agente necesita una decisión.",

@@ -9,9 +9,12 @@ import { Loaded } from "../ui/loaded.tsx";
 import { Section } from "../ui/page.tsx";
 import { Problem } from "../ui/problem.tsx";
 import { toast } from "../ui/toasts.tsx";
+import type { en } from "./en.ts";
 import { useStrings } from "./strings.ts";
 
 const typedSettings = ["loop_guard", "approval_ttl", "rate_limit", "review_model"] as const;
+
+type TypedName = Exclude<keyof typeof en.limits, "help" | "agent_grants">;
 
 export function Limits(): ReactNode {
   const { limits: t, sections } = useStrings();
@@ -47,7 +50,7 @@ export function Limits(): ReactNode {
 }
 
 /** It follows the stored value until the person types, so a change made elsewhere never overwrites theirs. */
-function TypedSetting({ name, stored }: { name: (typeof typedSettings)[number]; stored: string }): ReactNode {
+export function TypedSetting({ name, stored }: { name: TypedName; stored: string }): ReactNode {
   const t = useStrings().limits[name];
   const common = useCommon();
   const [draft, setDraft] = useState<string>();

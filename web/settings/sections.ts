@@ -12,6 +12,7 @@ import { Limits } from "./limits.tsx";
 import { Profiles } from "./profiles.tsx";
 import { Secrets } from "./secrets.tsx";
 import { Sessions } from "./sessions.tsx";
+import { Storage } from "./storage.tsx";
 
 export interface SettingsSection {
   /** Its address is `/settings/NAME`. */
@@ -24,6 +25,7 @@ export interface SettingsSection {
 export const sections: SettingsSection[] = [
   { name: "supervision", Content: SupervisionSettings },
   { name: "limits", Content: Limits },
+  { name: "storage", Content: Storage },
   { name: "agents", Content: Agents },
   { name: "keys", Content: Keys, needs: "owner" },
   { name: "profiles", Content: Profiles },

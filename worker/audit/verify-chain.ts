@@ -1,53 +1,51 @@
-import { and, eq, gt } from "drizzle-orm";
-import { type ChainHead, emptyChain, findBreak } from "../../core/audit/chain.ts";
+import { and, gt } from "drizzle-orm";
+import { ChainWalk } from "../../core/audit/chain-walk.ts";
+import type { ChainHead } from "../../core/audit/chain.ts";
 import type { ChainVerdict } from "../../core/contract/records/audit.ts";
 import { auditEvents } from "../../durable-objects/kernel/d1-tables.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
 import type { Env } from "../../durable-objects/kernel/env.ts";
+import { isInChain } from "../../durable-objects/upkeep/site.ts";
 import { flushChain } from "./chain-owners.ts";
 
-const pageSize = 250;
+type Row = typeof auditEvents.$inferSelect;
+
+export const chainPageSize = 250;
+
+export function readChainPage(env: Env, workspace: string, chain: string, after: number): Promise<Row[]> {
+  return d1(env)
+    .select()
+    .from(auditEvents)
+    .where(and(isInChain(workspace, chain), gt(auditEvents.seq, after)))
+    .orderBy(auditEvents.seq)
+    .limit(chainPageSize);
+}
 
 /** Recomputes the copy of one chain. The object's own head exposes a copy that was cut short or rewritten. */
 export async function verifyChain(
   env: Env,
   workspace: string,
   chain: string,
-  visit?: (event: typeof auditEvents.$inferSelect) => void,
+  visit?: (event: Row) => void,
 ): Promise<ChainVerdict> {
-  const owned = (await flushChain(env, workspace, chain)) ?? emptyChain;
-  let head: ChainHead = emptyChain;
-  const broken = (problem: string): ChainVerdict => ({ chain, events: head.seq, ok: false, problem });
-  // Only deleting a channel erases, and the event that says so comes after all that it erased.
-  let firstErased: number | undefined;
-  for (let more = true; more;) {
-    const rows = await d1(env)
-      .select()
-      .from(auditEvents)
-      .where(
-        and(
-          eq(auditEvents.workspace, workspace),
-          eq(auditEvents.chain, chain),
-          gt(auditEvents.seq, head.seq),
-        ),
-      )
-      .orderBy(auditEvents.seq)
-      .limit(pageSize);
-    for (const event of rows) {
-      const problem = findBreak(head, event);
-      if (problem) return broken(problem);
-      if (event.seq === owned.seq && event.hash !== owned.hash) {
-        return broken(`Event ${event.seq} is not the one that its object holds.`);
+  let owned: ChainHead | undefined = await flushChain(env, workspace, chain);
+  for (let isFirst = true; ; isFirst = false) {
+    const walk = new ChainWalk(chain);
+    for (let more = true; more;) {
+      const rows = await readChainPage(env, workspace, chain, walk.head.seq);
+      for (const event of rows) {
+        const broken = walk.add(event);
+        if (broken) return broken;
+        if (event.seq === owned?.seq && event.hash !== owned.hash)
+          return walk.broken(`Event ${event.seq} is not the one that its object holds.`);
+        if (isFirst) visit?.(event);
       }
-      if (event.type === "channel.deleted" && chain.startsWith("ch.")) firstErased = undefined;
-      if (event.payload === null) firstErased ??= event.seq;
-      head = event;
-      visit?.(event);
+      more = rows.length === chainPageSize;
     }
-    more = rows.length === pageSize;
+    if (!owned || walk.checkpoint <= owned.seq) return walk.finish(owned?.seq ?? 0);
+    // Anyone who can write to the copy can append a checkpoint, so it counts only once the object vouches for it.
+    owned = await flushChain(env, workspace, chain);
+    if (walk.checkpoint > (owned?.seq ?? 0))
+      return walk.broken(`Event ${walk.checkpoint} claims a trim that its object does not hold.`);
   }
-  if (head.seq < owned.seq) return broken(`Event ${head.seq + 1} is missing.`);
-  if (firstErased !== undefined)
-    return broken(`The payload of event ${firstErased} was removed, and no later event erased it.`);
-  return { chain, events: head.seq, ok: true };
 }

@@ -1,9 +1,9 @@
-import { unwrap } from "../../core/contract/errors/index.ts";
+import { hasCode, unwrap } from "../../core/contract/errors/index.ts";
 import type { FeedEvent } from "../../core/contract/records/audit.ts";
 import type { Report } from "../../core/contract/records/evidence.ts";
 import { isoTime } from "../../core/duration.ts";
 import type { Context } from "../context.ts";
-import { treeOf } from "../mandates/lookup.ts";
+import { treeIdOf, treeOf } from "../mandates/lookup.ts";
 import { runOf } from "../runs/locate.ts";
 import { gatherMandates } from "./gather-mandates.ts";
 import { gatherSurroundings } from "./gather-surroundings.ts";
@@ -54,11 +54,17 @@ export async function gatherRun(
   const holdings = holdingsIn(record.events, span.until);
 
   let mandateUids = new Set<string>();
-  if (own) {
+  // The run could not have started without its mandate, so one that is not there was trimmed.
+  const tree =
+    own &&
+    (await readTree(context, own).catch((error: unknown) =>
+      hasCode(error, "mandate_not_found") ? null : Promise.reject(error),
+    ));
+  if (own && !tree) record.noteTrim({ chain: treeIdOf(own), through: null, until: isoTime(Date.now()) });
+  if (tree) {
     const claims = record.events.flatMap(({ type, payload }) =>
       type === "work.claimed" && typeof payload?.mandate_id === "string" ? [payload.mandate_id] : [],
     );
-    const tree = await readTree(context, own);
     mandateUids = withDescendants(tree, claims);
     // The run's own mandate may serve other work too, so its calls are left out, and its terms are kept.
     const isTerms = ({ type, subject, payload, at }: FeedEvent): boolean =>

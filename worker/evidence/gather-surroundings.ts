@@ -5,6 +5,7 @@ import { d1 } from "../../durable-objects/kernel/d1.ts";
 import { flushChain } from "../audit/chain-owners.ts";
 import type { Context } from "../context.ts";
 import type { AuditRecord, Span } from "./record.ts";
+import { trimsAround } from "./trimmed.ts";
 
 export interface Participants {
   /** The run's own. All of its messages count. */
@@ -65,4 +66,6 @@ export async function gatherSurroundings(
   await record.readAcross(span, and(eq(events.chain, "workspace"), or(released, frozen)), (event) =>
     record.add(event),
   );
+  // Last, so that a trim during the reads above is told too.
+  for (const trim of await trimsAround(context, span.from)) record.noteTrim(trim);
 }

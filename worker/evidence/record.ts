@@ -3,12 +3,14 @@ import { findBreak } from "../../core/audit/chain.ts";
 import { enforceLimit } from "../../core/contract/enforce-limit.ts";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { FeedEvent } from "../../core/contract/records/audit.ts";
+import type { Trim } from "../../core/contract/records/evidence.ts";
 import { type Supplements, isReported } from "../../core/evidence/timeline.ts";
 import { auditEvents } from "../../durable-objects/kernel/d1-tables.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
 import { toFeedEvent } from "../../durable-objects/kernel/feed-event.ts";
 import { verifyChain } from "../audit/verify-chain.ts";
 import type { Context } from "../context.ts";
+import { trimOf } from "./trimmed.ts";
 
 type Row = typeof auditEvents.$inferSelect;
 
@@ -32,6 +34,8 @@ function broken(chain: string, problem: string | undefined): SwitchboardError {
 export class AuditRecord {
   readonly events: FeedEvent[] = [];
   readonly supplements: Supplements = new Map();
+  /** The furthest that each chain was trimmed. */
+  readonly trims = new Map<string, Trim>();
   readonly #context: Context;
   /** Chains whose erased payloads a deletion accounts for. */
   readonly #erased = new Set<string>();
@@ -52,10 +56,19 @@ export class AuditRecord {
     this.supplements.set(key, content);
   }
 
+  noteTrim(trim: Trim | undefined): void {
+    if (trim && (trim.through ?? Infinity) > (this.trims.get(trim.chain)?.through ?? 0))
+      this.trims.set(trim.chain, trim);
+  }
+
   /** Walks a whole chain, and compares its end with the head that its object holds. */
   async readChain(chain: string, visit: (event: FeedEvent) => void): Promise<void> {
     const { env, workspace } = this.#context;
-    const verdict = await verifyChain(env, workspace, chain, (row) => visit(toFeedEvent(row)));
+    const verdict = await verifyChain(env, workspace, chain, (row) => {
+      const event = toFeedEvent(row);
+      this.noteTrim(trimOf(event));
+      visit(event);
+    });
     if (!verdict.ok) throw broken(chain, verdict.problem);
   }
 

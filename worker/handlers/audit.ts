@@ -1,39 +1,36 @@
-import { and, desc, eq, gt, gte, lt, lte, or, sql } from "drizzle-orm";
+import { and, desc, eq, gt, lt } from "drizzle-orm";
 import { z } from "zod";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { auditOperations } from "../../core/contract/operations/audit.ts";
 import type { ChainVerdict } from "../../core/contract/records/audit.ts";
-import { isoTime } from "../../core/duration.ts";
 import { auditEvents as events, chains } from "../../durable-objects/kernel/d1-tables.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
 import { toFeedEvent } from "../../durable-objects/kernel/feed-event.ts";
+import { exportAudit } from "../audit/export.ts";
+import { matches } from "../audit/filter.ts";
 import { verifyChain } from "../audit/verify-chain.ts";
 import type { Handlers } from "../context.ts";
 import { readCursor, toPage } from "../paging.ts";
 
 export const auditHandlers: Handlers<typeof auditOperations> = {
-  async audit_list({ env, workspace }, { chain, seq, subject, type, actor, since, until, cursor, limit }) {
+  async audit_list({ env, workspace }, { seq, cursor, limit, ...filter }) {
     const before = readCursor(z.int(), cursor);
     const rows = await d1(env)
       .select()
       .from(events)
       .where(
         and(
-          eq(events.workspace, workspace),
+          matches(workspace, filter),
           before === undefined ? undefined : lt(events.cursor, before),
-          chain ? eq(events.chain, chain) : undefined,
           seq ? eq(events.seq, seq) : undefined,
-          subject ? eq(events.subject, subject) : undefined,
-          type ? or(eq(events.type, type), sql`instr(${events.type}, ${`${type}.`}) = 1`) : undefined,
-          actor ? sql`${actor} in (${events.actor} ->> 'id', ${events.actor} ->> 'name')` : undefined,
-          since ? gte(events.at, isoTime(Date.parse(since))) : undefined,
-          until ? lte(events.at, isoTime(Date.parse(until))) : undefined,
         ),
       )
       .orderBy(desc(events.cursor))
       .limit(limit + 1);
     return toPage(rows, limit, toFeedEvent, (row) => row.cursor);
   },
+
+  audit_export: exportAudit,
 
   async audit_verify({ env, workspace }, { chain, cursor, limit }) {
     const after = gt(chains.chain, readCursor(z.string(), cursor) ?? "");

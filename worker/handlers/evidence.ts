@@ -12,6 +12,7 @@ import type { Context, Handlers } from "../context.ts";
 import { gatherMandate, gatherRun } from "../evidence/gather-report.ts";
 import { AuditRecord } from "../evidence/record.ts";
 import { reportSigner } from "../evidence/report-keys.ts";
+import { explainAbsence } from "../evidence/trimmed.ts";
 import { resolveMandate } from "../mandates/lookup.ts";
 import { listSecretRefs, readSecrets } from "../secrets/store.ts";
 
@@ -24,10 +25,13 @@ async function secretValues({ env, workspace }: Context): Promise<string[]> {
 export const evidenceHandlers: Handlers<typeof evidenceOperations> = {
   async report_export(context, { subject: name, format, ...place }) {
     const record = new AuditRecord(context);
-    const subject =
+    const gathering =
       parseId(name)?.prefix === idPrefixes.run
-        ? await gatherRun(context, record, name)
-        : await gatherMandate(context, record, await resolveMandate(context, { ...place, mandate_id: name }));
+        ? gatherRun(context, record, name)
+        : gatherMandate(context, record, await resolveMandate(context, { ...place, mandate_id: name }));
+    const subject = await gathering.catch(async (error: unknown) => {
+      throw await explainAbsence(context, name, error);
+    });
     const secrets = await secretValues(context);
     const report: Report = {
       schemaVersion: reportVersion,
@@ -35,6 +39,7 @@ export const evidenceHandlers: Handlers<typeof evidenceOperations> = {
       workspace: context.workspace,
       issuedAt: isoTime(Date.now()),
       issuedTo: context.actor,
+      ...(record.trims.size > 0 && { trimmed: [...record.trims.values()] }),
       timeline: toTimeline(record.events, record.supplements).map((entry) => ({
         ...entry,
         detail: entry.detail && redactJson(entry.detail, secrets),
@@ -50,6 +55,7 @@ export const evidenceHandlers: Handlers<typeof evidenceOperations> = {
       file_name,
       entries: report.timeline.length,
       key_id: keyId,
+      ...(report.trimmed && { trimmed: true }),
       content,
     };
   },

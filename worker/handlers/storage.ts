@@ -1,7 +1,25 @@
+import { z } from "zod";
 import type { storageOperations } from "../../core/contract/operations/storage.ts";
+import { retentionSettings } from "../../core/contract/records/retention-settings.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
 import type { Handlers } from "../context.ts";
+import { cursorAt, readCursor } from "../paging.ts";
 import { rebuildIndexes } from "../storage/rebuild.ts";
+import { sweep, sweepPosition } from "../storage/sweep.ts";
+import { readUsage } from "../storage/usage.ts";
+import { readSettings } from "../workspace/settings.ts";
 
 export const storageHandlers: Handlers<typeof storageOperations> = {
+  async storage_get({ env, workspace }) {
+    const settings = await readSettings(d1(env), workspace);
+    return {
+      ...(await readUsage(env, workspace, settings)),
+      settings: z.object(retentionSettings).parse(settings),
+    };
+  },
+  async storage_trim(context, { cursor }) {
+    const { trimmed, next } = await sweep(context, readCursor(sweepPosition, cursor), true);
+    return { trimmed, next_cursor: next ? cursorAt(next) : null };
+  },
   index_rebuild: rebuildIndexes,
 };

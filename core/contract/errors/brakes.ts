@@ -12,6 +12,8 @@ export const brakeErrors = {
     status: 409,
     message: "The upstream's tools have changed. Nothing was sent; list the tools, then try again.",
   },
+  trimmed: { status: 410, message: "That was trimmed under the retention settings." },
+  storage_full: { status: 507, message: "Storage is nearly full.", nextActions: ["switchboard storage"] },
   report_invalid: { status: 400, message: "The report does not verify." },
   report_key_unknown: { status: 400, message: "The key that signed the report is not a trusted one." },
 } as const satisfies ErrorSpecs;

@@ -20,6 +20,7 @@ export const evidenceOperations = {
       file_name: z.string(),
       entries: z.int(),
       key_id: z.string(),
+      trimmed: z.boolean().optional().describe("Set if the report says that retention has removed events."),
       content: z.string(),
     }),
     access: { key: ["read"], session: "viewer" },

@@ -1,11 +1,30 @@
 import { z } from "zod";
 import { operation } from "../operation.ts";
 import { label, paging } from "../records/common.ts";
-import { repair } from "../records/storage.ts";
+import { retentionSettings } from "../records/retention-settings.ts";
+import { repair, storageUsage, trimmed } from "../records/storage.ts";
 
 const admin = { key: ["admin"], session: "owner" } as const;
 
 export const storageOperations = {
+  storage_get: operation({
+    summary: "Says how full D1 and the largest objects are, with the retention settings.",
+    input: z.strictObject({}),
+    output: storageUsage.extend({ settings: z.object(retentionSettings) }),
+    access: { key: ["read"], session: "viewer" },
+    readOnly: true,
+    route: "GET /api/storage",
+  }),
+  storage_trim: operation({
+    summary:
+      "Applies the retention settings and the storage guard now, as happens by itself. One call does a part: " +
+      "repeat it with `cursor` until `next_cursor` is null.",
+    input: z.strictObject({ cursor: paging.cursor }),
+    output: z.object({ trimmed, next_cursor: z.string().nullable() }),
+    access: admin,
+    readOnly: false,
+    route: "POST /api/storage/trim",
+  }),
   index_rebuild: operation({
     summary:
       "Compares D1's indexes and audit copy with the objects, and repairs them. One call does a part: " +

@@ -26,6 +26,7 @@ export type FeedMessage = { type: "ready"; cursor: number } | { type: "events"; 
 export const chainVerdict = z.object({
   chain: z.string(),
   events: z.int(),
+  trimmed: z.int().optional().describe("How many earlier events are gone, behind a checkpoint."),
   ok: z.boolean(),
   problem: z.string().optional(),
 });

@@ -44,6 +44,13 @@ export const timelineEntry = z.object({
 });
 export type TimelineEntry = z.infer<typeof timelineEntry>;
 
+const trim = z.object({
+  chain: z.string(),
+  through: z.int().nullable().describe("The last event that is gone. Null if the whole tree of mandates is."),
+  until: timestamp.describe("Nothing later is gone."),
+});
+export type Trim = z.infer<typeof trim>;
+
 export const signedReport = z.object({
   schemaVersion: z.literal(reportVersion),
   subject: z.object({
@@ -56,6 +63,7 @@ export const signedReport = z.object({
   workspace: z.string(),
   issuedAt: timestamp,
   issuedTo: actor,
+  trimmed: z.array(trim).optional().describe("Present if retention has removed events that may belong here."),
   timeline: z.array(timelineEntry),
   signature: z.string().describe("`ed25519:KEY_ID:HEX`, over all the other fields."),
 });

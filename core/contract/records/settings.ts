@@ -2,6 +2,7 @@ import { z } from "zod";
 import { limits } from "../limits.ts";
 import { lease } from "./mandate.ts";
 import { messagingSettings } from "./messaging-settings.ts";
+import { retentionSettings } from "./retention-settings.ts";
 import { reviewSettings } from "./review-settings.ts";
 
 export const settings = z.object({
@@ -18,6 +19,7 @@ export const settings = z.object({
     .enum(["allow", "ask"])
     .default("allow")
     .describe("Whether a grant or renewal made from inside an agent's process needs a person's decision."),
+  ...retentionSettings,
   setup_completed: z.boolean().default(false).describe("Whether the first-run wizard has been finished."),
 });
 export type Settings = z.infer<typeof settings>;

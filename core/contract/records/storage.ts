@@ -8,3 +8,29 @@ export const repair = z.object({
   orphaned: z.int(),
 });
 export type Repair = z.infer<typeof repair>;
+
+export const storageLevel = z
+  .enum(["ok", "warning", "full"])
+  .describe("Of whatever is fullest: from 80% and from 90%.");
+export type StorageLevel = z.infer<typeof storageLevel>;
+
+export const storageUsage = z.object({
+  level: storageLevel,
+  limit_bytes: z.int(),
+  database_bytes: z.int().describe("D1, which all the workspaces of a deployment share."),
+  largest_objects: z
+    .array(
+      z.object({ chain: z.string(), name: z.string().nullable().describe("A channel's."), bytes: z.int() }),
+    )
+    .describe("As they were at the last sweep."),
+});
+export type StorageUsage = z.infer<typeof storageUsage>;
+
+export const trimmed = z.object({
+  events: z.int(),
+  records: z
+    .int()
+    .describe("Messages, conversations, state versions, runs, mandates, sessions and the like."),
+  objects: z.int().describe("Runs and trees of which nothing was left."),
+});
+export type Trimmed = z.infer<typeof trimmed>;

@@ -1,3 +1,8 @@
+import { runInDurableObject } from "cloudflare:test";
+import { systemActor } from "../../../core/audit/chain.ts";
+import { channelIdOf } from "../../../core/messaging/ids.ts";
+import { objectIn } from "../../../durable-objects/kernel/env.ts";
+import type { Tx } from "../../../durable-objects/kernel/transaction.ts";
 import type { Client } from "../../../core/contract/client.ts";
 import { env } from "../support/env.ts";
 import { newRepo } from "../support/mandates.ts";
@@ -53,4 +58,34 @@ export async function rebuild(owner: Client, chain?: string) {
   const faults = (kind: "missing" | "stale" | "orphaned") =>
     [...new Set(repairs.filter((it) => it[kind] > 0).map((it) => it.index))].toSorted();
   return { repairs, faults, problems: pages.flatMap((page) => page.problems) };
+}
+
+export async function trim(owner: Client) {
+  const total = { events: 0, records: 0, objects: 0 };
+  let cursor: string | undefined;
+  do {
+    const page = await owner.call("storage_trim", { cursor });
+    for (const kind of ["events", "records", "objects"] as const) total[kind] += page.trimmed[kind];
+    cursor = page.next_cursor ?? undefined;
+  } while (cursor);
+  return total;
+}
+
+export type Shop = Awaited<ReturnType<typeof newShop>>;
+
+export const channelOf = ({ name }: Shop) => objectIn(env.CHANNEL, name, channelIdOf(name, "team"));
+
+/** Many events at once, through the object's own kernel. */
+export function record(stub: unknown, count: number, text = "") {
+  type Kernel = {
+    command(call: unknown, run: (tx: Tx) => void): Promise<unknown>;
+    flushAudit(): Promise<unknown>;
+  };
+  return runInDurableObject(stub as DurableObjectStub, async (instance) => {
+    const kernel = instance as unknown as Kernel;
+    await kernel.command({ actor: systemActor }, (tx) => {
+      for (let n = 0; n < count; n++) tx.record({ type: "test.filled", subject: "x", payload: { text } });
+    });
+    await kernel.flushAudit();
+  });
 }

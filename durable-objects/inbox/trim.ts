@@ -1,0 +1,29 @@
+import { and, inArray, lt, sql } from "drizzle-orm";
+import { isoTime } from "../../core/duration.ts";
+import { type Trimmer, recordBatch } from "../upkeep/trim.ts";
+import { unindex } from "../upkeep/unindex.ts";
+import { trips } from "./tables.ts";
+
+const decidedAt = sql<string | null>`decision ->> 'decided_at'`;
+
+/** The latest stays: it may be holding the agent, and the next takes its number from it. */
+const isPast = sql`n < (select max(n) from trips)`;
+
+export const inboxTrimmer: Trimmer = {
+  kind: "message",
+  oldest({ db }) {
+    const at = db.select({ at: decidedAt }).from(trips).where(isPast).orderBy(trips.n).limit(1).get()?.at;
+    return at ? Date.parse(at) : null;
+  },
+  trim(tx, before) {
+    const mayGo = and(isPast, lt(decidedAt, isoTime(before)));
+    const going = tx.db.select({ n: trips.n }).from(trips).where(mayGo).limit(recordBatch);
+    const removed = tx.db.delete(trips).where(inArray(trips.n, going)).returning().all();
+    const records = removed.length;
+    if (records > 0) {
+      tx.send(unindex, { table: "decisions", keys: removed.map(({ decision }) => [decision.id]) });
+      tx.record({ type: "loop_guard.trimmed", subject: tx.objectId, payload: { decisions: records } });
+    }
+    return { records, next: records === recordBatch ? 0 : undefined };
+  },
+};

@@ -1,0 +1,81 @@
+import { createWriteStream, renameSync, rmSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { InputOf } from "../../core/contract/operations/index.ts";
+import { isoTime, parseDuration } from "../../core/duration.ts";
+import { shellLine } from "../../core/shell-words.ts";
+import type { Output } from "../action.ts";
+import { fileError } from "../config/read-text.ts";
+import type { Context } from "../context.ts";
+import { pinDeploymentKeys } from "../evidence/trusted-keys.ts";
+import { harmless } from "../output/harmless.ts";
+import { counted, paragraphs, section } from "../output/layout.ts";
+import { withProgress } from "../output/progress.ts";
+
+type Filters = Omit<InputOf<"audit_export">, "cursor">;
+
+const timeForm = /^(\d{4}-\d\d-\d\d)(T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d))?$/;
+
+/** A day is a whole day in UTC, so `--until` takes in its end. A time without a zone is ambiguous. */
+function timeOf(flag: "--since" | "--until", typed: string | undefined): string | undefined {
+  if (typed === undefined) return undefined;
+  const ago = parseDuration(typed, ["m", "h", "d"]);
+  if (ago) return isoTime(Math.max(0, Date.now() - ago));
+  const [, day = "", time = flag === "--since" ? "T00:00Z" : "T23:59:59.999Z"] = timeForm.exec(typed) ?? [];
+  const at = Date.parse(day + time);
+  // Parsing takes 30 February for a day in March.
+  if (day && !Number.isNaN(at) && isoTime(Date.parse(day)).startsWith(day)) return isoTime(at);
+  const forms = "a day (2026-03-01), a time with its zone (2026-03-01T09:00Z) or an age (7d)";
+  throw new SwitchboardError("invalid_input", `${flag} must be ${forms}, not "${typed}".`);
+}
+
+/** A file takes its name only when it is whole. A pipe or a device is written to as it is. */
+async function save(path: string, pages: AsyncIterable<string>): Promise<void> {
+  if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
+    return pipeline(pages, createWriteStream(path));
+  const partial = `${path}.${process.pid}.partial`;
+  try {
+    await pipeline(pages, createWriteStream(partial, { mode: 0o600 }));
+    renameSync(partial, path);
+  } finally {
+    rmSync(partial, { force: true });
+  }
+}
+
+export async function exportCommand(
+  context: Context,
+  options: Filters & { output?: string },
+): Promise<Output | void> {
+  const { chain, subject, type, actor, output } = options;
+  const [since, until] = [timeOf("--since", options.since), timeOf("--until", options.until)];
+  const client = context.client();
+  let events = 0;
+  async function* pages(show?: (text: string) => void): AsyncGenerator<string> {
+    let cursor: string | undefined;
+    do {
+      const page = await client.call("audit_export", { chain, subject, type, actor, since, until, cursor });
+      events += page.items.filter(({ kind }) => kind === "event").length;
+      show?.(`Exported ${counted(events, "event")}`);
+      // The escapes that `harmless` adds are JSON's own, so the values are unchanged.
+      yield page.items.map((line) => `${harmless(JSON.stringify(line))}\n`).join("");
+      cursor = page.next_cursor ?? undefined;
+    } while (cursor);
+  }
+
+  await pinDeploymentKeys(context);
+  if (output === undefined || output === "-") return pipeline(pages(), process.stdout, { end: false });
+  const path = resolve(context.cwd, output);
+  await withProgress(context, (show) => save(path, pages(show))).catch((error: unknown) => {
+    if (error instanceof SwitchboardError || !(error instanceof Error)) throw error;
+    throw fileError("invalid_input", output, `cannot be written: ${error.message}.`);
+  });
+  return {
+    json: { ok: true, path, events },
+    text: () =>
+      paragraphs(
+        `Wrote ${output}: ${counted(events, "event")}.`,
+        section("Next", [shellLine("switchboard", "audit", "verify", output)]),
+      ),
+  };
+}

@@ -1,0 +1,96 @@
+import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { text as readAll } from "node:stream/consumers";
+import { ExportCheck, sealedText } from "../../core/audit/export-check.ts";
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
+import { type ExportLine, exportLine, exportVersion } from "../../core/contract/records/audit-export.ts";
+import { parseSignature } from "../../core/evidence/signature.ts";
+import type { Output } from "../action.ts";
+import { fileError } from "../config/read-text.ts";
+import type { Context } from "../context.ts";
+import type { TrustedKey } from "../evidence/trusted-keys.ts";
+import { isSignedBy, requireTrustedKey } from "../evidence/verify-file.ts";
+import { harmless, oneLine } from "../output/harmless.ts";
+import { counted } from "../output/layout.ts";
+
+/** By its first line. What is wrong with a file that cannot be read is for the reader of reports to say. */
+export async function isExport(context: Context, file: string): Promise<boolean> {
+  const start = await readAll(createReadStream(resolve(context.cwd, file), { end: 200 })).catch(() => "");
+  return start.trimStart().startsWith(`{"kind":"start","schemaVersion":"${exportVersion}"`);
+}
+
+/** The parsed value itself, as the order of its keys is hashed. Only our own spelling can hide no second key. */
+function parseLine(text: string): ExportLine | undefined {
+  const isLine = (value: unknown): value is ExportLine => exportLine.safeParse(value).success;
+  try {
+    const value: unknown = JSON.parse(text);
+    return isLine(value) && harmless(JSON.stringify(value)) === harmless(text) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export async function verifyExport(
+  context: Context,
+  file: string,
+  given: string | undefined,
+): Promise<Output> {
+  const check = new ExportCheck();
+  let key: (TrustedKey & { id: string }) | undefined;
+  let unsealed = createHash("sha256");
+  let reached: string | null = null;
+  let hasEnded = false;
+  let number = 0;
+  const broken = (cause: string): SwitchboardError =>
+    fileError("audit_chain_broken", `${file}, line ${number}`, cause);
+
+  const input = createReadStream(resolve(context.cwd, file));
+  for await (const saved of createInterface({ input, crlfDelay: Infinity })) {
+    number++;
+    const text = saved.trim();
+    if (!text) continue;
+    const line = parseLine(text);
+    if (!line) throw broken("this is not a line as it was exported. It was cut short or edited.");
+    if (hasEnded) throw broken("this comes after the end of the export.");
+    if (line.kind !== "seal") {
+      const problem = check.add(line);
+      if (problem) throw broken(problem);
+      unsealed.update(`${JSON.stringify(line)}\n`);
+      continue;
+    }
+    const signature = parseSignature(line.signature);
+    if (!signature) throw broken("the seal's signature is damaged.");
+    const id = signature.keyId;
+    if (key?.id !== id) key = { ...(await requireTrustedKey(context, file, id, given)), id };
+    if (line.from !== reached) throw broken("the lines before this seal do not follow the seal before.");
+    if (!isSignedBy(key, sealedText(line, unsealed.digest("hex")), signature))
+      throw broken("the lines before this seal were changed after they were signed.");
+    unsealed = createHash("sha256");
+    reached = line.to;
+    hasEnded = reached === null;
+  }
+  if (!hasEnded || !key) throw broken("the export ends here, before its last seal. It was cut short.");
+
+  const { events, chains, trimmed } = check.totals;
+  const { id: keyId, source } = key;
+  const extent = check.isWhole
+    ? ` in ${counted(chains, "whole chain")}${trimmed ? `, after ${trimmed} that were trimmed` : ""}`
+    : " that a filter picked, each checked alone";
+  return {
+    json: {
+      ok: true,
+      file,
+      format: "jsonl",
+      wholeChains: check.isWhole,
+      ...check.totals,
+      keyId,
+      keySource: source,
+    },
+    text: () =>
+      oneLine(
+        `${file} verifies: ${counted(events, "event")}${extent}. It is signed with the key ${keyId} from ${source}.`,
+      ),
+  };
+}

@@ -1,0 +1,47 @@
+import { eq } from "drizzle-orm";
+import { z } from "zod";
+import type { Settings } from "../../core/contract/records/settings.ts";
+import { formatBytes, marks, nextSqueezeMs } from "../../core/retention.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import type { Context } from "../context.ts";
+import { freezeWorkspace, readFreeze } from "../freeze/store.ts";
+import { workspaces } from "../workspace/d1-tables.ts";
+import { holdsItsShare, readUsage } from "./usage.ts";
+
+/** A round of making room: what is older than `keepMs` goes, from every object or from the large ones. */
+export const squeeze = z.object({ keepMs: z.number(), everywhere: z.boolean() });
+export type Squeeze = z.infer<typeof squeeze>;
+
+/** The next round, while there is too little room and something left to give up. */
+export async function nextSqueeze(
+  { env, workspace }: Context,
+  settings: Settings,
+  last: Squeeze | null,
+): Promise<Squeeze | null> {
+  if (settings.storage_guard !== "trim") return null;
+  const { limit_bytes, database_bytes, largest_objects } = await readUsage(env, workspace, settings);
+  const isOver = (bytes: number, wasOver?: boolean): boolean =>
+    bytes >= limit_bytes * (wasOver ? marks.warning : marks.full);
+  const everywhere = isOver(database_bytes, last?.everywhere) && (await holdsItsShare(env, workspace));
+  if (!everywhere && !isOver(largest_objects[0]?.bytes ?? 0, !!last)) return null;
+  const made = await d1(env).select().from(workspaces).where(eq(workspaces.name, workspace)).get();
+  const keepMs = nextSqueezeMs(last?.keepMs ?? Date.now() - Date.parse(made?.createdAt ?? ""));
+  return keepMs === undefined ? null : { keepMs, everywhere };
+}
+
+/** Stops the agents while there is still room for people to sign in, change settings and trim. */
+export async function freezeIfFull(context: Context, settings: Settings): Promise<void> {
+  const { env, workspace } = context;
+  if (settings.storage_guard === "off") return;
+  const {
+    limit_bytes,
+    database_bytes,
+    largest_objects: [largest],
+  } = await readUsage(env, workspace, settings);
+  const [what, bytes] =
+    largest && largest.bytes > database_bytes ? [largest.chain, largest.bytes] : ["D1", database_bytes];
+  const mark = settings.storage_guard === "trim" ? marks.last : marks.full;
+  if (bytes < limit_bytes * mark || (await readFreeze(d1(env), workspace))) return;
+  const reason = `Storage is nearly full: ${what} holds ${formatBytes(bytes)} of ${formatBytes(limit_bytes)}. See switchboard storage.`;
+  await freezeWorkspace(context, { reason });
+}

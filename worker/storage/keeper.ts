@@ -1,0 +1,59 @@
+import { DurableObject } from "cloudflare:workers";
+import { systemActor } from "../../core/audit/chain.ts";
+import { hasCode } from "../../core/contract/errors/index.ts";
+import { hourMs } from "../../core/retention.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import { type Env, identify } from "../../durable-objects/kernel/env.ts";
+import { logError } from "../../durable-objects/kernel/log-error.ts";
+import type { Context } from "../context.ts";
+import { readSettings } from "../workspace/settings.ts";
+import { nextDueAt } from "./due-chains.ts";
+import { type SweepPosition, sweep } from "./sweep.ts";
+
+/** Between slices, D1 is left to those who are waiting for it. */
+const pauseMs = 1000;
+const retryMs = 600_000;
+
+/** Runs a workspace's sweeps, a slice for each alarm. It holds only its place, which it can afford to lose. */
+export class Keeper extends DurableObject<Env> {
+  async wake(): Promise<void> {
+    this.ctx.storage.kv.put("woken", true);
+    await this.ctx.storage.setAlarm(Date.now());
+  }
+
+  override async alarm(): Promise<void> {
+    const dueAt = await this.#sweep().catch((error: unknown) => {
+      if (!hasCode(error, "busy")) logError("retention", error);
+      return Date.now() + retryMs;
+    });
+    if (dueAt < Infinity) await this.ctx.storage.setAlarm(dueAt);
+  }
+
+  async #sweep(): Promise<number> {
+    const { kv } = this.ctx.storage;
+    const context = this.#context();
+    const { env, workspace } = context;
+    const from = kv.get<SweepPosition>("position");
+    if (!from) kv.delete("woken");
+    const { next } = await sweep(context, from, false);
+    if (next) kv.put("position", next);
+    else kv.delete("position");
+    const dueAt = next ? 0 : await nextDueAt(env, workspace, await readSettings(d1(env), workspace));
+    if (next || kv.get("woken")) return Date.now() + pauseMs;
+    // A sweep's cut-offs are on the hour, so one before the next hour would find nothing.
+    return (Math.floor(Math.max(dueAt, Date.now()) / hourMs) + 1) * hourMs;
+  }
+
+  #context(): Context {
+    const { workspace } = identify(this.ctx);
+    return {
+      env: this.env,
+      workspace,
+      principal: { kind: "anonymous", workspace, id: systemActor.id, name: systemActor.name },
+      actor: systemActor,
+      request: new Request("https://keeper.invalid/"),
+      signal: new AbortController().signal,
+      waitUntil: (work) => this.ctx.waitUntil(work),
+    };
+  }
+}

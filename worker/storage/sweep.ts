@@ -1,0 +1,152 @@
+import { type SQL, and, eq, sql } from "drizzle-orm";
+import { z } from "zod";
+import { systemActor } from "../../core/audit/chain.ts";
+import { unwrap } from "../../core/contract/errors/index.ts";
+import type { Settings } from "../../core/contract/records/settings.ts";
+import type { Trimmed } from "../../core/contract/records/storage.ts";
+import { type Cutoffs, cutoffsAt, hourMs, leastAgeMs, limitBytes, marks } from "../../core/retention.ts";
+import { chains } from "../../durable-objects/kernel/d1-tables.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import { ownerOf } from "../audit/chain-owners.ts";
+import type { Context } from "../context.ts";
+import { workspaceChain } from "../workspace/change-workspace.ts";
+import { readSettings } from "../workspace/settings.ts";
+import { findDue, hasChanged, holdsOlder } from "./due-chains.ts";
+import { freezeIfFull, nextSqueeze, squeeze } from "./guard.ts";
+import { removeObject } from "./remove-object.ts";
+import { refuseDuringTransfer } from "./transfer-under-way.ts";
+import { trimWorkspace } from "./trim-workspace.ts";
+
+export const sweepPosition = z.object({
+  /** The last chain that is done, and how far the next one has come. */
+  after: z.string(),
+  within: z.tuple([z.string(), z.int()]).optional(),
+  squeeze: squeeze.nullable(),
+});
+export type SweepPosition = z.infer<typeof sweepPosition>;
+
+/** A step makes at most a dozen requests to D1, and an invocation may make a thousand. */
+const stepsPerSlice = 50;
+const sliceMs = 3000;
+
+/** A bounded part of one pass over the workspace: every object that is due, then D1's own rows, then the guard. */
+class Slice {
+  readonly trimmed: Trimmed = { events: 0, records: 0, objects: 0 };
+  readonly #context: Context;
+  readonly #settings: Settings;
+  readonly #isAsked: boolean;
+  readonly #stopAt = Date.now() + sliceMs;
+  /** On the hour, so that a busy chain gets a checkpoint an hour, and not one for each sweep. */
+  readonly #now: number;
+  #steps = 0;
+
+  constructor(context: Context, settings: Settings, isAsked: boolean) {
+    this.#context = context;
+    this.#settings = settings;
+    this.#isAsked = isAsked;
+    this.#now = isAsked ? Date.now() : Date.now() - (Date.now() % hourMs);
+  }
+
+  async run(start: SweepPosition): Promise<SweepPosition | undefined> {
+    const { env, workspace } = this.#context;
+    let at = start;
+    while (this.#takeStep()) {
+      const { due, last } = await findDue(env, workspace, at.after, this.#isDue(at));
+      for (const { chain, bytes } of due) {
+        let from: number | undefined = at.within?.[0] === chain ? at.within[1] : 0;
+        while (from !== undefined) {
+          if (!this.#takeStep()) return { ...at, within: [chain, from] };
+          from = await this.#visit(chain, this.#cutoffs(at, bytes ?? 0), from);
+        }
+        at = { after: chain, squeeze: at.squeeze };
+      }
+      if (last) at = { after: last, squeeze: at.squeeze };
+      else if (!(await this.#visitWorkspace(this.#cutoffs(at, 0)))) {
+        const next = await nextSqueeze(this.#context, this.#settings, at.squeeze);
+        if (!next) return undefined;
+        at = { after: "", squeeze: next };
+      }
+    }
+    return at;
+  }
+
+  /** The first two are always taken, so that a slow D1 cannot keep a sweep from its first visit. */
+  #takeStep(): boolean {
+    return ++this.#steps <= 2 || (this.#steps <= stepsPerSlice && Date.now() < this.#stopAt);
+  }
+
+  #largeBytes(): number {
+    return limitBytes(this.#settings) * marks.warning;
+  }
+
+  #cutoffs({ squeeze: round }: SweepPosition, bytes: number): Cutoffs {
+    const applies =
+      round && this.#settings.storage_guard === "trim" && (round.everywhere || bytes >= this.#largeBytes());
+    // The position may have come from a caller.
+    return cutoffsAt(this.#settings, this.#now, applies ? Math.max(round.keepMs, leastAgeMs) : Infinity);
+  }
+
+  #isDue(at: SweepPosition): SQL {
+    const isUnfinished = sql`chain = ${at.within?.[0] ?? ""}`;
+    if (at.squeeze) {
+      const inScope = sql`bytes >= ${at.squeeze.everywhere ? 0 : this.#largeBytes()}`;
+      return sql`${isUnfinished} or (${inScope} and ${holdsOlder(this.#cutoffs(at, Infinity))})`;
+    }
+    const isRested = sql`coalesce(rests_until, 0) <= ${this.#isAsked ? Number.MAX_SAFE_INTEGER : Date.now()}`;
+    return sql`${isUnfinished} or ${hasChanged} or (${isRested} and ${holdsOlder(this.#cutoffs(at, 0))})`;
+  }
+
+  async #visit(chain: string, cutoffs: Cutoffs, from: number): Promise<number | undefined> {
+    const { env, workspace } = this.#context;
+    const owner = ownerOf(env, workspace, chain);
+    if (!owner) return undefined;
+    const { events, records, next, head, isSpent, ...seen } = unwrap(await owner.trim(cutoffs, from));
+    this.trimmed.events += events;
+    this.trimmed.records += records;
+    if (next !== undefined) return next;
+    if (isSpent && head.seq > 0 && (await removeObject(this.#context, chain, head))) this.trimmed.objects++;
+    else await this.#note(chain, cutoffs, { ...seen, visitedSeq: head.seq });
+    return undefined;
+  }
+
+  async #visitWorkspace(cutoffs: Cutoffs): Promise<boolean> {
+    const { events, records, hasMore, oldestEvent } = await trimWorkspace(this.#context, cutoffs);
+    this.trimmed.events += events;
+    this.trimmed.records += records;
+    await this.#note(workspaceChain, cutoffs, { oldestEvent });
+    return hasMore;
+  }
+
+  /** What is old and could not go is looked at again in a day. */
+  async #note(chain: string, cutoffs: Cutoffs, seen: Partial<typeof chains.$inferSelect>): Promise<void> {
+    const db = d1(this.#context.env);
+    const own = and(eq(chains.workspace, this.#context.workspace), eq(chains.chain, chain));
+    await db.batch([
+      db
+        .update(chains)
+        .set({ ...seen, restsUntil: null })
+        .where(own),
+      db
+        .update(chains)
+        .set({ restsUntil: Date.now() + leastAgeMs })
+        .where(and(own, holdsOlder(cutoffs))),
+    ]);
+  }
+}
+
+/** `isAsked` is for a person's command, which trims to the minute and lets nothing rest. */
+export async function sweep(
+  caller: Context,
+  from: SweepPosition | undefined,
+  isAsked: boolean,
+): Promise<{ trimmed: Trimmed; next: SweepPosition | undefined }> {
+  const { env, workspace } = caller;
+  // The settings say what goes, and whoever changed them is on record.
+  const context = { ...caller, actor: systemActor, idempotency: undefined };
+  await refuseDuringTransfer(env, workspace);
+  const settings = await readSettings(d1(env), workspace);
+  const slice = new Slice(context, settings, isAsked);
+  const next = await slice.run(from ?? { after: "", squeeze: null });
+  if (!next || settings.storage_guard === "freeze") await freezeIfFull(context, settings);
+  return { trimmed: slice.trimmed, next };
+}

@@ -1,0 +1,47 @@
+import { and, desc, eq, isNotNull, sql } from "drizzle-orm";
+import type { StorageUsage } from "../../core/contract/records/storage.ts";
+import type { Settings } from "../../core/contract/records/settings.ts";
+import { levelOf, limitBytes } from "../../core/retention.ts";
+import { chains } from "../../durable-objects/kernel/d1-tables.ts";
+import { d1 } from "../../durable-objects/kernel/d1.ts";
+import type { Env } from "../../durable-objects/kernel/env.ts";
+
+const listed = 5;
+
+/** D1's size now, and the objects' at their last visit. */
+export async function readUsage(env: Env, workspace: string, settings: Settings): Promise<StorageUsage> {
+  const { chain } = chains;
+  const bytes = sql<number>`${chains.bytes}`;
+  const name = sql<string | null>`(select channel ->> 'name' from channels
+    where workspace = ${workspace} and channel ->> 'id' = largest.chain)`;
+  const db = d1(env);
+  const largest = db
+    .select({ chain, bytes: bytes.as("bytes") })
+    .from(chains)
+    .where(and(eq(chains.workspace, workspace), isNotNull(chains.bytes)))
+    .orderBy(desc(chains.bytes))
+    .limit(listed)
+    .as("largest");
+  const [{ meta }, objects] = await Promise.all([
+    env.DB.prepare("select 1").run(),
+    db.select({ chain: largest.chain, name, bytes: largest.bytes }).from(largest),
+  ]);
+  const limit = limitBytes(settings);
+  const fullest = Math.max(meta.size_after, objects[0]?.bytes ?? 0);
+  return {
+    level: levelOf(fullest, limit),
+    limit_bytes: limit,
+    database_bytes: meta.size_after,
+    largest_objects: objects,
+  };
+}
+
+/** D1 is shared. A workspace that holds less than the average gives up nothing to make room for the others. */
+export async function holdsItsShare(env: Env, workspace: string): Promise<boolean> {
+  const sizes = await d1(env)
+    .select({ workspace: chains.workspace, bytes: sql<number>`coalesce(sum(${chains.bytes}), 0)` })
+    .from(chains)
+    .groupBy(chains.workspace);
+  const own = sizes.find((it) => it.workspace === workspace)?.bytes ?? 0;
+  return own * sizes.length >= sizes.reduce((sum, it) => sum + it.bytes, 0);
+}
