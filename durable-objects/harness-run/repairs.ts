@@ -1,10 +1,11 @@
 import { eq } from "drizzle-orm";
 import { idOf, idPrefixes, type Run } from "../../core/harness/run/run.ts";
-import { viewGate, viewSummary } from "../../core/harness/views/records.ts";
+import { viewGate } from "../../core/harness/views/records.ts";
 import type { Reader } from "../kernel/transaction.ts";
 import { numberIn, passesOverDecisions } from "../upkeep/decision-source.ts";
 import { type RepairPass, passesOver } from "../upkeep/repair-index.ts";
 import { runSources, runs } from "./d1-tables.ts";
+import { availableItems, entryOf } from "./run-listing.ts";
 import type { StoredRun } from "./stored-run.ts";
 import { pinned } from "./tables.ts";
 
@@ -24,10 +25,9 @@ export function runRepairs(stored: StoredRun): RepairPass[] {
       rowOf(reader, id) {
         const run = findRun(stored, reader);
         if (!run) return undefined;
-        const summary = viewSummary(run);
+        const { summary, roles } = entryOf(run, availableItems(run), reader.committedSeq);
+        stored.listing.willWrite(roles);
         const { harness_id: harnessId, harness, status, started_at: startedAt } = summary;
-        const available = run.store.items.open().filter((item) => item.status === "available");
-        const roles = [...new Set(available.map((item) => item.role))];
         const openRoles = roles.flatMap((role) => [role, `${harness}/${role}`]);
         return { id, harnessId, status, startedAt, openRoles, hasWork: roles.length > 0, summary };
       },

@@ -26,6 +26,12 @@ export class RunListing {
     return roles.every((role) => this.#listed.includes(role));
   }
 
+  /** For whatever is about to list the run with just these roles. Returns that write's number. */
+  willWrite(roles: string[]): number {
+    this.#listed = this.#listed.filter((role) => roles.includes(role));
+    return ++this.#writes;
+  }
+
   /** `indexRun`, with the run as it is by then: an entry that waited must not unlist work that came since. */
   delivery(read: ReadRun): Delivery<RunEntry> {
     return {
@@ -34,8 +40,7 @@ export class RunListing {
         let write = 0;
         const reading = read((run, { committedSeq }) => {
           const entry = entryOf(run, availableItems(run), committedSeq);
-          this.#listed = this.#listed.filter((role) => entry.roles.includes(role));
-          write = ++this.#writes;
+          write = this.willWrite(entry.roles);
           return entry;
         });
         const present = unwrap(await reading);

@@ -30,7 +30,7 @@ function isEmpty(reader: Reader): boolean {
 
 /** When the last thing in the tree ended. A tree goes as a whole, as each mandate needs its ancestors. */
 function endedAt(reader: Reader): number | null {
-  if (isLive(reader)) return reader.now;
+  if (hasRows(reader, timers)) return reader.now;
   if (isEmpty(reader)) return null;
   const { at } = reader.db.get<{ at: string | null }>(sql`select max(at) as at from (
     select coalesce(mandate ->> 'handoffAt', mandate ->> 'expiresAt') as at from ${mandates}

@@ -3,11 +3,12 @@ import { type Result, SwitchboardError, unwrap } from "../../core/contract/error
 import type { Cutoffs } from "../../core/retention.ts";
 import type { Env } from "../kernel/env.ts";
 import { KernelObject } from "../kernel/kernel-object.ts";
+import { outbox } from "../kernel/tables.ts";
 import { type RebuildPosition, type Rebuilt, rebuild } from "./rebuild.ts";
 import { copyPasses } from "./repair-copy.ts";
 import type { RepairPass } from "./repair-index.ts";
 import type { Site } from "./site.ts";
-import { type Trimmer, type Visit, isSpent, trim } from "./trim.ts";
+import { type Trimmer, type Visit, hasRows, isSpent, trim } from "./trim.ts";
 import { unindex } from "./unindex.ts";
 
 /** An object whose rows in D1 can be rebuilt, and whose history can be trimmed. None of this is on the path of a command. */
@@ -33,6 +34,7 @@ export abstract class KeptObject extends KernelObject {
   dissolve(): Promise<Result<boolean>> {
     return this.#inTurn(async (site) => {
       if (!(await site.read((reader) => isSpent(reader, this.trimmer)))) return false;
+      await this.ctx.storage.deleteAlarm();
       await this.ctx.storage.deleteAll();
       return true;
     });
@@ -55,6 +57,9 @@ export abstract class KeptObject extends KernelObject {
       read: async (read) => unwrap(await this.query(read)),
       change: async (change) => unwrap(await this.command({ actor: systemActor }, change)),
       flush: async () => unwrap(await this.flushAudit()),
+      settle: async () => {
+        if (await site.read((reader) => hasRows(reader, outbox))) await this.alarm();
+      },
     };
     const done = this.#turn
       .then(() => job(site))

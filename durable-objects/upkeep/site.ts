@@ -14,6 +14,8 @@ export interface Site {
   read<Value>(read: (reader: Reader) => Value): Promise<Value>;
   change<Value>(change: (tx: Tx) => Value): Promise<Value>;
   flush(): Promise<ChainHead>;
+  /** Leaves in the outbox only what has yet to be delivered. */
+  settle(): Promise<void>;
 }
 
 export function headOf({ db }: Reader): ChainHead {

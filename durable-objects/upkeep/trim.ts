@@ -9,6 +9,7 @@ import { d1 } from "../kernel/d1.ts";
 import { events, outbox, replays } from "../kernel/tables.ts";
 import type { Reader, Tx } from "../kernel/transaction.ts";
 import { type Site, headOf, isInChain } from "./site.ts";
+import { refuseDuringTransfer } from "./transfer-under-way.ts";
 
 export const recordBatch = 200;
 
@@ -108,6 +109,7 @@ async function trimCopy(site: Site): Promise<void> {
     db.select().from(events).where(eq(events.type, checkpointType)).orderBy(desc(events.seq)).limit(1).get(),
   );
   await site.flush();
+  await refuseDuringTransfer(env, workspace);
   await d1(env)
     .delete(auditEvents)
     .where(upTo((checkpoint && trimmedThrough({ ...checkpoint, chain })) ?? 0));
@@ -135,6 +137,7 @@ export async function trim(
   if (!recordsDue && (seen.oldestEvent ?? Infinity) >= cutoffs.audit) return idle;
 
   const neededFrom = (await trimmer?.neededFrom?.(site)) ?? Infinity;
+  await site.settle();
   const copied = await site.flush();
   const done = await site.change((tx) => {
     if (trimmer?.isLive?.(tx)) return idle;
@@ -149,5 +152,6 @@ export async function trim(
     return { events: removed, records: batch?.records ?? 0, next };
   });
   await trimCopy(site);
+  await site.settle();
   return { ...done, ...(await site.read(look)) };
 }

@@ -20,7 +20,6 @@ import { storageCheck } from "./storage-check.ts";
 /** In the order in which things should be fixed. */
 const checks: Check[] = [
   controlPlaneCheck,
-  storageCheck,
   configCheck,
   gitCheck,
   profilesCheck,
@@ -37,7 +36,7 @@ const checks: Check[] = [
 function checksFor(context: Context): Check[] {
   const place = context.place();
   const messagingAlone = installedAgents(place).length > 0 && !findConfigRoot(place.repoPath);
-  return messagingAlone ? [controlPlaneCheck, storageCheck, clientsCheck, ...messagingChecks] : checks;
+  return messagingAlone ? [controlPlaneCheck, clientsCheck, ...messagingChecks] : checks;
 }
 
 export type Result = Finding & { id: string; nextActions: string[] };
@@ -62,7 +61,7 @@ export async function runChecks(context: Context): Promise<Result[]> {
   const facts = gatherFacts(context);
   const reported = new Map<unknown, string>();
   const results: Result[] = [];
-  for (const check of checksFor(context)) {
+  for (const check of [...checksFor(context), storageCheck]) {
     const finding = await check.run(facts).catch((error: unknown): Finding => {
       if (!(error instanceof SwitchboardError)) throw error;
       const first = reported.get(error);

@@ -1,3 +1,4 @@
+import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { Trimmed } from "../../core/contract/records/storage.ts";
 import { formatBytes } from "../../core/retention.ts";
 import type { Output } from "../action.ts";
@@ -39,7 +40,7 @@ function describeTrimmed({ events, records, objects }: Trimmed): string {
 export async function trimCommand(context: Context): Promise<Output> {
   const client = context.client();
   const trimmed: Trimmed = { events: 0, records: 0, objects: 0 };
-  await withProgress(context, (show) =>
+  const pages = await withProgress(context, (show) =>
     allPages(async ({ cursor }) => {
       const page = await client.call("storage_trim", { cursor });
       for (const kind of ["events", "records", "objects"] as const) trimmed[kind] += page.trimmed[kind];
@@ -47,6 +48,11 @@ export async function trimCommand(context: Context): Promise<Output> {
       return page;
     }),
   );
+  const failed = [...new Set(pages.flatMap((page) => page.failed))];
+  if (failed.length > 0) {
+    const message = `Trimmed ${describeTrimmed(trimmed)}, but ${counted(failed.length, "object")} failed, such as ${failed[0]}. The control plane's log has the cause.`;
+    throw new SwitchboardError("internal_error", message, { details: { trimmed, failed } });
+  }
   const [usage, { freeze }] = await Promise.all([
     client.call("storage_get", {}),
     client.call("freeze_get", {}),

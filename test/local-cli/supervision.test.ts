@@ -1,5 +1,10 @@
 import { spawn } from "node:child_process";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { verifyExport } from "../../local-cli/audit/verify-export.ts";
+import { createContext } from "../../local-cli/context.ts";
 import { listen } from "../fixtures/http-server.ts";
 import { startUpstream, type Upstream } from "../fixtures/upstream.ts";
 import { cliPath } from "../support/cli.ts";
@@ -32,6 +37,30 @@ async function ask(text: string): Promise<string> {
   const { items } = await server.client().call("decision_list", {});
   return items.at(-1)!.id;
 }
+
+test("an audit export verifies offline however it was saved, and not once a line is edited, dropped or cut", async () => {
+  const folder = mkdtempSync(join(tmpdir(), "export-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const file = join(folder, "audit.jsonl");
+  const { events } = await person.json(`audit export -o ${file}`);
+  expect(await person.json(`audit verify ${file}`)).toMatchObject({ ok: true, events, wholeChains: true });
+
+  const { keys } = (await (await fetch(`${server.url}/.well-known/switchboard-keys.json`)).json()) as {
+    keys: [{ x: string }];
+  };
+  const lines = readFileSync(file, "utf8").trimEnd().split("\n");
+  const verify = (text: string) => {
+    writeFileSync(file, text);
+    return verifyExport(createContext({ configDir: folder }), file, keys[0].x);
+  };
+  expect((await verify(`\ufeff${lines.join("\r\n")}\r\n\r\n`)).json).toMatchObject({ events });
+  const whole = lines.join("\n");
+  await expect(verify(whole.replace("fix-ci", "fix-it"))).rejects.toThrow(/line 2: .* was altered/);
+  await expect(verify(whole.replace('"seq":1,', '"seq":9,"seq":1,'))).rejects.toThrow(/line 2: .* edited/);
+  await expect(verify(lines.slice(0, -1).join("\n"))).rejects.toThrow(/cut short/);
+  const oneChainLess = lines.filter((line) => !line.includes('"chain":"m.'));
+  await expect(verify(oneChainLess.join("\n"))).rejects.toThrow(/changed after they were signed/);
+});
 
 test("a gated call is seen in full, escalated, approved, run once and logged", async () => {
   const id = await ask("x".repeat(300) + "\u202e the end");

@@ -33,6 +33,13 @@ browserTest(
     await eventually(settings).toMatchObject({ agent_grants: "ask" });
     await ui.owner.call("settings_set", { key: "approval_ttl", value: "3h" });
     await eventually(() => page.getByLabel("Time to approve").inputValue()).toBe("3h");
+
+    await page.getByRole("link", { name: "Storage" }).click();
+    await page.getByRole("meter", { name: "Database, for all workspaces" }).waitFor();
+    await page.getByLabel("Keep audit events").fill("90d");
+    await page.keyboard.press("Enter");
+    await eventually(settings).toMatchObject({ audit_retention: "90d" });
+    await checkScreen(page, "settings-storage");
   },
 );
 

@@ -18,8 +18,8 @@ export const storageHandlers: Handlers<typeof storageOperations> = {
     };
   },
   async storage_trim(context, { cursor }) {
-    const { trimmed, next } = await sweep(context, readCursor(sweepPosition, cursor), true);
-    return { trimmed, next_cursor: next ? cursorAt(next) : null };
+    const { next, ...done } = await sweep(context, readCursor(sweepPosition, cursor), true);
+    return { ...done, next_cursor: next ? cursorAt(next) : null };
   },
   index_rebuild: rebuildIndexes,
 };

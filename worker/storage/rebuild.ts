@@ -11,7 +11,7 @@ import type { Context, Handler } from "../context.ts";
 import { cursorAt, readCursor } from "../paging.ts";
 import { changeWorkspace, workspaceChain } from "../workspace/change-workspace.ts";
 import { isObjectId, nextObject } from "./find-objects.ts";
-import { refuseDuringTransfer } from "./transfer-under-way.ts";
+import { refuseDuringTransfer } from "../../durable-objects/upkeep/transfer-under-way.ts";
 
 const position = z.tuple([z.string(), z.int().min(0), z.string()]);
 

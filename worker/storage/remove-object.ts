@@ -4,6 +4,7 @@ import { checkpointType } from "../../core/audit/checkpoint.ts";
 import { unwrap } from "../../core/contract/errors/index.ts";
 import { auditEvents, chains } from "../../durable-objects/kernel/d1-tables.ts";
 import { isInChain } from "../../durable-objects/upkeep/site.ts";
+import { refuseDuringTransfer } from "../../durable-objects/upkeep/transfer-under-way.ts";
 import { ownerOf } from "../audit/chain-owners.ts";
 import type { Context } from "../context.ts";
 import { changeWorkspace } from "../workspace/change-workspace.ts";
@@ -23,6 +24,7 @@ export async function removeObject(context: Context, chain: string, head: ChainH
       .limit(1)
       .get();
     if (other) return { result: false };
+    await refuseDuringTransfer(env, workspace);
     const listing = and(eq(chains.workspace, workspace), eq(chains.chain, chain));
     const writes = [db.delete(auditEvents).where(copy), db.delete(chains).where(listing)];
     return { result: true, event: { type: chainRemoved, subject: chain, payload: { ...head } }, writes };

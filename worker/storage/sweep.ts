@@ -7,6 +7,7 @@ import type { Trimmed } from "../../core/contract/records/storage.ts";
 import { type Cutoffs, cutoffsAt, hourMs, leastAgeMs, limitBytes, marks } from "../../core/retention.ts";
 import { chains } from "../../durable-objects/kernel/d1-tables.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
+import { logError } from "../../durable-objects/kernel/log-error.ts";
 import { ownerOf } from "../audit/chain-owners.ts";
 import type { Context } from "../context.ts";
 import { workspaceChain } from "../workspace/change-workspace.ts";
@@ -14,7 +15,7 @@ import { readSettings } from "../workspace/settings.ts";
 import { findDue, hasChanged, holdsOlder } from "./due-chains.ts";
 import { freezeIfFull, nextSqueeze, squeeze } from "./guard.ts";
 import { removeObject } from "./remove-object.ts";
-import { refuseDuringTransfer } from "./transfer-under-way.ts";
+import { refuseDuringTransfer } from "../../durable-objects/upkeep/transfer-under-way.ts";
 import { trimWorkspace } from "./trim-workspace.ts";
 
 export const sweepPosition = z.object({
@@ -32,6 +33,7 @@ const sliceMs = 3000;
 /** A bounded part of one pass over the workspace: every object that is due, then D1's own rows, then the guard. */
 class Slice {
   readonly trimmed: Trimmed = { events: 0, records: 0, objects: 0 };
+  readonly failed: string[] = [];
   readonly #context: Context;
   readonly #settings: Settings;
   readonly #isAsked: boolean;
@@ -56,7 +58,12 @@ class Slice {
         let from: number | undefined = at.within?.[0] === chain ? at.within[1] : 0;
         while (from !== undefined) {
           if (!this.#takeStep()) return { ...at, within: [chain, from] };
-          from = await this.#visit(chain, this.#cutoffs(at, bytes ?? 0), from);
+          from = await this.#visit(chain, this.#cutoffs(at, bytes ?? 0), from).catch((error: unknown) => {
+            // One object that fails must not keep the sweep from the others, or from the guard. It stays due.
+            logError(`retention of ${chain}`, error);
+            this.failed.push(chain);
+            return undefined;
+          });
         }
         at = { after: chain, squeeze: at.squeeze };
       }
@@ -139,7 +146,7 @@ export async function sweep(
   caller: Context,
   from: SweepPosition | undefined,
   isAsked: boolean,
-): Promise<{ trimmed: Trimmed; next: SweepPosition | undefined }> {
+): Promise<{ trimmed: Trimmed; failed: string[]; next: SweepPosition | undefined }> {
   const { env, workspace } = caller;
   // The settings say what goes, and whoever changed them is on record.
   const context = { ...caller, actor: systemActor, idempotency: undefined };
@@ -148,5 +155,5 @@ export async function sweep(
   const slice = new Slice(context, settings, isAsked);
   const next = await slice.run(from ?? { after: "", squeeze: null });
   if (!next || settings.storage_guard === "freeze") await freezeIfFull(context, settings);
-  return { trimmed: slice.trimmed, next };
+  return { trimmed: slice.trimmed, failed: slice.failed, next };
 }

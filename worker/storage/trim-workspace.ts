@@ -8,6 +8,7 @@ import { auditEvents, decisions } from "../../durable-objects/kernel/d1-tables.t
 import { type D1, d1 } from "../../durable-objects/kernel/d1.ts";
 import { mandateIndex } from "../../durable-objects/mandate-tree/d1-tables.ts";
 import { isInChain } from "../../durable-objects/upkeep/site.ts";
+import { refuseDuringTransfer } from "../../durable-objects/upkeep/transfer-under-way.ts";
 import { credentials } from "../auth/d1-tables.ts";
 import type { Context } from "../context.ts";
 import { changeWorkspace, workspaceChain } from "../workspace/change-workspace.ts";
@@ -58,6 +59,7 @@ async function trimChain(context: Context, before: string): Promise<number> {
   return changeWorkspace(context, async (db) => {
     const planned = await plan(db);
     if (!planned) return { result: 0 };
+    await refuseDuringTransfer(context.env, context.workspace);
     const writes = [db.delete(auditEvents).where(and(own, lte(seq, planned.through)))];
     return { result: planned.events, event: planned.event, writes };
   });

@@ -20,7 +20,11 @@ export const storageOperations = {
       "Applies the retention settings and the storage guard now, as happens by itself. One call does a part: " +
       "repeat it with `cursor` until `next_cursor` is null.",
     input: z.strictObject({ cursor: paging.cursor }),
-    output: z.object({ trimmed, next_cursor: z.string().nullable() }),
+    output: z.object({
+      trimmed,
+      failed: z.array(z.string()).describe("Objects that could not be trimmed. The log has the cause."),
+      next_cursor: z.string().nullable(),
+    }),
     access: admin,
     readOnly: false,
     route: "POST /api/storage/trim",

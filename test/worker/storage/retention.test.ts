@@ -13,7 +13,7 @@ const everything = {
   run_retention: "7d",
   mandate_retention: "7d",
 };
-const nothing = { events: 0, records: 0, objects: 0 };
+const nothing = { events: 0, records: 0, objects: 0, failed: [] };
 
 afterAll(resetClock);
 
@@ -117,12 +117,34 @@ describe("retention by age", () => {
     expect((await ann.call("agent_state_read", { conversation })).content).toBe("second");
     expect((await rebuild(owner)).repairs).toEqual([]);
     expect((await bob.call("agent_read", {})).items.map((it) => it.content)).toEqual(["unread", "last"]);
+    // A sweep hears of the read from the audit copy, which verifying brings up to date.
+    expect(await shop.problems()).toEqual([]);
     expect(await trim(owner)).toEqual({ ...nothing, records: 1 });
     await shop.approve(held.id);
     expect(await left()).toEqual([
       ["held", 5],
       ["last", 4],
     ]);
+  });
+
+  test("passes over an object that fails, and waits for a backup", async () => {
+    const shop = await newShop({ run_retention: "7d" });
+    await shop.owner.call("channel_create", { channel: "team" });
+    await finishedRun(shop);
+    advanceClock(8 * days);
+    await shop.sql(`insert into transfers (id, workspace, state, owner, expires_at)
+      values ('${shop.name}', '${shop.name}', 'cut', 'k', ${Date.now() + days})`);
+    expect(await codeOf(trim(shop.owner))).toBe("busy");
+    await shop.sql("delete from transfers where $");
+
+    await runInDurableObject(channelOf(shop) as unknown as DurableObjectStub, (instance) => {
+      Object.assign(instance, { query: () => Promise.reject(new Error("Broken on purpose.")) });
+    });
+    expect(await trim(shop.owner)).toEqual({
+      ...nothing,
+      records: 1,
+      failed: [expect.stringMatching(/^ch\./)],
+    });
   });
 
   test("says in a report what was trimmed", async () => {
@@ -173,7 +195,9 @@ describe("a trimmed chain", () => {
     const [head] = await sql(`select seq, hash from audit_events where ${own} and seq = 1011`);
     const draft = { type: "audit.trimmed", subject: `${chain}#1006`, payload: {}, actor: systemActor };
     const forged = { workspace: shop.name, ...chainEvent(chain, head as never, draft, Date.now()) };
-    const insert = `insert into audit_events (${Object.keys(forged).join()}) values (${Object.values(forged).map((it) => `'${it}'`).join()})`;
+    const insert = `insert into audit_events (${Object.keys(forged).join()}) values (${Object.values(forged)
+      .map((it) => `'${it}'`)
+      .join()})`;
     expect(await problemAfter(without(1006), insert)).toBe(
       "Event 1012 claims a trim that its object does not hold.",
     );

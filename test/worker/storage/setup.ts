@@ -61,11 +61,12 @@ export async function rebuild(owner: Client, chain?: string) {
 }
 
 export async function trim(owner: Client) {
-  const total = { events: 0, records: 0, objects: 0 };
+  const total = { events: 0, records: 0, objects: 0, failed: [] as string[] };
   let cursor: string | undefined;
   do {
     const page = await owner.call("storage_trim", { cursor });
     for (const kind of ["events", "records", "objects"] as const) total[kind] += page.trimmed[kind];
+    total.failed.push(...page.failed);
     cursor = page.next_cursor ?? undefined;
   } while (cursor);
   return total;

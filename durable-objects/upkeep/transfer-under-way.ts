@@ -1,8 +1,8 @@
 import { and, eq, gt, inArray, or } from "drizzle-orm";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
-import { d1 } from "../../durable-objects/kernel/d1.ts";
-import type { Env } from "../../durable-objects/kernel/env.ts";
-import { transfers } from "../../durable-objects/transfer/d1-tables.ts";
+import { d1 } from "../kernel/d1.ts";
+import type { Env } from "../kernel/env.ts";
+import { transfers } from "../transfer/d1-tables.ts";
 
 /** A backup reads the audit copy as it stands, and a restore is still filling it. */
 export async function refuseDuringTransfer(env: Env, workspace: string): Promise<void> {
