@@ -2,6 +2,7 @@ import { Command, type CommanderError } from "commander";
 import { type ErrorCode, SwitchboardError } from "../core/contract/errors/index.ts";
 import { version } from "../package.json";
 import { registerAdminCommands } from "./commands/admin.ts";
+import { registerBackupCommands } from "./commands/backup.ts";
 import { registerBridgeCommands } from "./commands/bridge.ts";
 import { registerHarnessCommands } from "./commands/harness.ts";
 import { registerMandateCommands } from "./commands/mandates.ts";
@@ -27,6 +28,7 @@ const areas = [
   registerWorkerCommands,
   registerWebhookCommands,
   registerAdminCommands,
+  registerBackupCommands,
 ];
 
 const globalOptions = [

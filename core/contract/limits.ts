@@ -40,6 +40,8 @@ export const limits = {
   webhooks_per_workspace: 25,
   triggers_per_workspace: 100,
   queued_deliveries: 100,
+  backup_request_bytes: 16 * MiB,
+  backup_parts_per_request: 100,
   council_seats: 50,
   parallel_items: 1000,
   gathered_output_bytes: 1 * MiB,

@@ -20,6 +20,8 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Output exten
   toolset?: Toolset;
   /** Its input holds a tool call, so the gateway's larger size limit applies. */
   carriesToolCall?: true;
+  /** Its input holds rows of a backup, which have a size limit of their own. */
+  carriesBackup?: true;
 }
 
 export const toolsets = ["mandate", "agent", "harness", "work", "council", "flow"] as const;

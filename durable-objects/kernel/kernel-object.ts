@@ -2,7 +2,10 @@ import { drizzle } from "drizzle-orm/durable-sqlite";
 import { migrate } from "drizzle-orm/durable-sqlite/migrator";
 import { type ChainHead, chainEvent, systemActor } from "../../core/audit/chain.ts";
 import { type Result, SwitchboardError } from "../../core/contract/errors/index.ts";
+import type { ObjectPart } from "../../core/contract/records/backup.ts";
 import type { Actor } from "../../core/contract/records/common.ts";
+import { Gate, type Host } from "../transfer/gate.ts";
+import { type ObjectPage, type ReadFrom, loadObject, readObject } from "../transfer/object-transfer.ts";
 import { backOffMs } from "./deadline.ts";
 import type { Env } from "./env.ts";
 import { EventLog } from "./event-log.ts";
@@ -19,6 +22,8 @@ interface Wiring {
   migrations: Parameters<typeof migrate>[1];
   deliveries: Delivery<unknown>[];
   timers: Timer[];
+  /** Runs once on restored state, before anything else does. */
+  restored?(tx: Tx): void;
 }
 
 /** An outbox row that leaves as soon as its transaction has committed. */
@@ -39,6 +44,8 @@ export abstract class KernelObject extends SocketObject {
   readonly #db: Db;
   readonly #wiring: Wiring;
   readonly #gathering = new Gathering();
+  readonly #host: Host;
+  readonly #gate: Gate;
   #log!: EventLog;
   #outbox!: Outbox;
   #timers!: TimerTable;
@@ -49,13 +56,60 @@ export abstract class KernelObject extends SocketObject {
     super(state, env);
     this.#wiring = wiring;
     this.#db = drizzle(state.storage, { casing: "snake_case" });
-    void state.blockConcurrencyWhile(async () => {
-      await migrate(this.#db, wiring.migrations);
-      this.#log = new EventLog(this.#db, env, this.workspace, this.objectId, this.#gathering);
-      this.#outbox = new Outbox(this.#db, env, this.workspace, [registerChain, ...wiring.deliveries]);
-      this.#timers = new TimerTable(this.#db);
-      this.#outboxDueAt = this.#outbox.nextDueAt();
-    });
+    const { journal, migrations } = wiring.migrations;
+    this.#host = {
+      state,
+      env,
+      schema: journal.entries.length,
+      migrate: (count) =>
+        migrate(this.#db, { migrations, journal: { entries: journal.entries.slice(0, count) } }),
+      open: () => this.#open(),
+      resume: (begin) =>
+        this.#transact(systemActor, Date.now(), [], (tx) => {
+          begin();
+          wiring.restored?.(tx);
+        }),
+      hasEvents: () => this.#log.head.seq > 0,
+      setAlarm: () => this.#arm(),
+    };
+    this.#gate = new Gate(this.#host);
+    void state.blockConcurrencyWhile(() => this.#gate.start());
+  }
+
+  async #open(): Promise<void> {
+    await migrate(this.#db, this.#wiring.migrations);
+    const deliveries = [registerChain, ...this.#wiring.deliveries].map((it) => this.#gate.guard(it));
+    this.#log = new EventLog(this.#db, this.env, this.workspace, this.objectId, this.#gathering);
+    this.#outbox = new Outbox(this.#db, this.env, this.workspace, deliveries);
+    this.#timers = new TimerTable(this.#db);
+    this.#outboxDueAt = this.#outbox.nextDueAt();
+  }
+
+  /** Whether it holds a restore's rows, and must not act until that has committed. */
+  protected get isDormant(): boolean {
+    return this.#gate.isDormant;
+  }
+
+  async armForBackup(backup: string): Promise<void> {
+    if (this.#gate.isDormant) await this.#gate.pass();
+    this.#gate.arm(backup);
+  }
+
+  readForBackup(backup: string, from: ReadFrom): Result<ObjectPage | undefined> {
+    return asResult(() => readObject(this.#gate, this.#host, backup, from));
+  }
+
+  loadForRestore(restore: string, part: ObjectPart): Promise<Result<void>> {
+    return loadObject(this.#gate, this.#host, restore, part).then(
+      (value) => ({ ok: true, value }),
+      (error: unknown) => (error instanceof SwitchboardError ? error.toFailure() : Promise.reject(error)),
+    );
+  }
+
+  /** Takes up a restore that has committed, or forgets one that was cancelled. */
+  async settleRestore(): Promise<void> {
+    if (this.#gate.isDormant) await this.#gate.pass();
+    await this.#outbox.pushDue(Number.MAX_SAFE_INTEGER);
   }
 
   /**
@@ -66,6 +120,7 @@ export abstract class KernelObject extends SocketObject {
     call: Call,
     run: (tx: Tx) => Value | SwitchboardError,
   ): Promise<Result<Value>> {
+    if (this.#gate.isClosed) await this.#gate.pass();
     const now = Date.now();
     const urgent = this.#fireTimers(now);
     let replayed = false;
@@ -89,6 +144,7 @@ export abstract class KernelObject extends SocketObject {
 
   /** Reads, after any timers that are due. */
   protected async query<Value>(read: (reader: Reader) => Value): Promise<Result<Value>> {
+    if (this.#gate.isClosed) await this.#gate.pass();
     const now = Date.now();
     if (this.#timers.dueAt <= now) await this.#push(this.#fireTimers(now));
     return asResult(() => read(this.#reader(now)));
@@ -96,6 +152,7 @@ export abstract class KernelObject extends SocketObject {
 
   /** Brings the audit copy up to date, and returns a head that it must now hold. */
   async flushAudit(): Promise<Result<ChainHead>> {
+    if (this.#gate.isClosed) await this.#gate.pass();
     const { seq, hash } = this.#log.head;
     if (this.#log.dueAt === Infinity || (await this.#log.copy())) return { ok: true, value: { seq, hash } };
     return new SwitchboardError("busy", "The audit copy could not be brought up to date.").toFailure();
@@ -103,6 +160,8 @@ export abstract class KernelObject extends SocketObject {
 
   override async alarm(): Promise<void> {
     this.#armedAt = Infinity;
+    if (this.#gate.isClosed || this.#gate.dueAt <= Date.now()) await this.#gate.look();
+    if (this.#gate.isDormant) return this.#arm();
     const now = Date.now();
     await this.#outbox.push(this.#fireTimers(now));
     // Gathered rows all leave with the first of them.
@@ -146,6 +205,7 @@ export abstract class KernelObject extends SocketObject {
       notify: (tag, message) => void notices.push([tag, message]),
     };
     const value = this.ctx.storage.transactionSync(() => run(tx));
+    if (head.seq > 0 && this.#log.head.seq === 0) this.#gate.noteFirstEvent();
     if (head !== this.#log.head) this.#log.committed(head, now);
     for (const row of rows) urgent.push(row);
     for (const [tag, message] of notices) {
@@ -184,7 +244,10 @@ export abstract class KernelObject extends SocketObject {
   }
 
   #arm(): void {
-    const dueAt = Math.min(this.#timers.dueAt, this.#outboxDueAt, this.#log.dueAt);
+    const ownDueAt = this.#gate.isDormant
+      ? Infinity
+      : Math.min(this.#timers.dueAt, this.#outboxDueAt, this.#log.dueAt);
+    const dueAt = Math.min(ownDueAt, this.#gate.dueAt);
     if (dueAt >= this.#armedAt) return;
     this.#armedAt = dueAt;
     void this.ctx.storage.setAlarm(dueAt);

@@ -1,3 +1,4 @@
+import { eq } from "drizzle-orm";
 import { tightestCaps } from "../../core/brakes/call-caps.ts";
 import { formatId, parseId, spellId } from "../../core/contract/ids.ts";
 import type { Decision } from "../../core/contract/records/decision.ts";
@@ -7,6 +8,7 @@ import {
   type Ask,
   type StoredRequest,
   decide,
+  isOpen,
   openRequest,
   toDecision,
   viewRequest,
@@ -26,7 +28,15 @@ import type { Tx } from "../kernel/transaction.ts";
 import { allowMoreCalls } from "./call-counts.ts";
 import { createMandate, renewMandate } from "./lifecycle.ts";
 import { lineageOf, loadMandate } from "./mandate-store.ts";
-import { findCovering, findRequest, insertRequest, loadRequest, updateRequest } from "./request-store.ts";
+import {
+  findCovering,
+  findRequest,
+  insertRequest,
+  loadRequest,
+  requestsWhere,
+  updateRequest,
+} from "./request-store.ts";
+import { requests } from "./tables.ts";
 import { refuseIntrudingToken } from "./work-holders.ts";
 
 /** An id in this tree, with a random last part. */
@@ -95,4 +105,12 @@ export function withdrawRequest(tx: Tx, id: string, note: string | undefined): A
   const withdrawn = withdraw(loadRequest(tx, tx.actor, id).request, tx.actor, note, tx.now);
   updateRequest(tx, withdrawn, "approval.withdrawn");
   return viewRequest(withdrawn, tx.now);
+}
+
+/** The workspace that a backup came from may have used these since, and an approval is good once. */
+export function voidApprovals(tx: Tx): void {
+  for (const request of requestsWhere(tx, eq(requests.state, "usable"))) {
+    if (isOpen(request, tx.now))
+      withdrawRequest(tx, request.id, "Void, as the workspace was restored from a backup.");
+  }
 }

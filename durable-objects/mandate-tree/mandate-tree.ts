@@ -23,7 +23,13 @@ import { treeTrimmer } from "./trim.ts";
 import { findReplay, storeReplay } from "../kernel/replays.ts";
 import type { Call, Idempotency } from "../kernel/transaction.ts";
 import { type Admitted, admit, recordEnd, recordLocalEnd } from "./admission.ts";
-import { decideRequest, proposeMandate, requestAuthority, withdrawRequest } from "./approvals.ts";
+import {
+  decideRequest,
+  proposeMandate,
+  requestAuthority,
+  voidApprovals,
+  withdrawRequest,
+} from "./approvals.ts";
 import type { Admission } from "./assess.ts";
 import { explainCall, knownToolNames } from "./explain.ts";
 import { indexMandate, indexRequest } from "./indexes.ts";
@@ -74,6 +80,7 @@ export class MandateTree extends KeptObject {
       migrations,
       deliveries: [indexMandate, indexRequest, indexDecision, tellRuns, callAgents],
       timers: [mandateOrLeaseExpiry, closeReport, requestExpiry, toolChangeExpiry],
+      restored: voidApprovals,
     });
   }
 

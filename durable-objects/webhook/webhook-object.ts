@@ -98,6 +98,7 @@ export abstract class WebhookObject extends KeptObject {
 
   override async alarm(): Promise<void> {
     await super.alarm();
+    if (this.isDormant) return;
     await (this.#turn ??= this.#takeTurn().finally(() => (this.#turn = undefined)));
   }
 

@@ -38,7 +38,7 @@ const writes = (names: OperationName[]) => names.filter((name) => !operations[na
 
 /** Whatever decides, changes settings or credentials, or yields a secret. */
 const forPeople =
-  /^(decision|settings|key|secret|profile|session|sign_in|person|invitation|passkey|login|workspace|audit|webhook|trigger|review)_|^(mandate_create|freeze_(set|lift)|agent_(create|update|revoke|resume)|channel_set_mode|contract_(set|remove))$/;
+  /^(decision|settings|key|secret|profile|session|sign_in|person|invitation|passkey|login|workspace|audit|webhook|trigger|review|backup|restore)_|^(mandate_create|freeze_(set|lift)|agent_(create|update|revoke|resume)|channel_set_mode|contract_(set|remove))$/;
 
 describe("every operation", () => {
   test("needs a credential, health aside, at its own route too", async () => {

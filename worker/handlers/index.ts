@@ -2,6 +2,7 @@ import type { operations } from "../../core/contract/operations/index.ts";
 import type { Handlers } from "../context.ts";
 import { approvalHandlers } from "./approvals.ts";
 import { auditHandlers } from "./audit.ts";
+import { backupHandlers } from "./backup.ts";
 import { brakeHandlers } from "./brakes.ts";
 import { callHandlers } from "./calls.ts";
 import { decisionHandlers } from "./decisions.ts";
@@ -31,6 +32,7 @@ export const handlers: Handlers<typeof operations> = {
   ...auditHandlers,
   ...storageHandlers,
   ...evidenceHandlers,
+  ...backupHandlers,
   ...decisionHandlers,
   ...profileHandlers,
   ...mandateHandlers,

@@ -2,7 +2,7 @@ import { enforceLimit } from "../../core/contract/enforce-limit.ts";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { parseJson } from "../../core/parse-json.ts";
 
-type BodyLimit = "request_bytes" | "gateway_request_bytes";
+type BodyLimit = "request_bytes" | "gateway_request_bytes" | "backup_request_bytes";
 
 const what = "The request body";
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });

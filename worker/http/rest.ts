@@ -36,8 +36,9 @@ function fromUrl(name: OperationName, fields: Record<string, string[] | undefine
 }
 
 async function fromBody(http: Http, name: OperationName): Promise<Record<string, unknown>> {
-  const { carriesToolCall }: Operation = operations[name];
-  const body = await readJsonBody(http.req.raw, carriesToolCall ? "gateway_request_bytes" : "request_bytes");
+  const { carriesToolCall, carriesBackup }: Operation = operations[name];
+  const usual = carriesToolCall ? "gateway_request_bytes" : "request_bytes";
+  const body = await readJsonBody(http.req.raw, carriesBackup ? "backup_request_bytes" : usual);
   if (body === undefined) return {};
   if (!isJsonObject(body))
     throw new SwitchboardError("invalid_input", "The request body must be a JSON object.");

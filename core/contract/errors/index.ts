@@ -1,3 +1,4 @@
+import { backupErrors } from "./backup.ts";
 import { brakeErrors } from "./brakes.ts";
 import { bridgeErrors } from "./bridge.ts";
 import { cliErrors } from "./cli.ts";
@@ -32,6 +33,7 @@ export const errorTable = {
   ...bridgeErrors,
   ...brakeErrors,
   ...workerErrors,
+  ...backupErrors,
 };
 
 export type ErrorCode = keyof typeof errorTable;

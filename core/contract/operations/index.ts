@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type { Operation } from "../operation.ts";
 import { approvalOperations } from "./approvals.ts";
 import { auditOperations } from "./audit.ts";
+import { backupOperations } from "./backup.ts";
 import { brakeOperations } from "./brakes.ts";
 import { callOperations } from "./calls.ts";
 import { decisionOperations } from "./decisions.ts";
@@ -31,6 +32,7 @@ export const operations = {
   ...auditOperations,
   ...storageOperations,
   ...evidenceOperations,
+  ...backupOperations,
   ...decisionOperations,
   ...profileOperations,
   ...mandateOperations,

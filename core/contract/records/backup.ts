@@ -29,7 +29,7 @@ export type Cell = z.infer<typeof cell>;
 const rowsOfTable = {
   table: sqlName,
   columns: z.array(sqlName).min(1).max(100),
-  rows: z.array(z.array(cell)),
+  rows: z.array(z.array(cell)).max(10_000),
 };
 
 const tablePart = z.strictObject(rowsOfTable);

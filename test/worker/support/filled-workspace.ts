@@ -5,6 +5,19 @@ import { clientFor } from "./workspace.ts";
 
 export const marker = "only-ours";
 
+const sampleManifest = {
+  backup_id: "bk.000000",
+  workspace: "elsewhere",
+  workspace_created_at: "2026-01-01T00:00:00.000Z",
+  taken_at: "2026-01-01T00:00:00.000Z",
+  release: "0.1.0",
+  schema: 1,
+  secrets: false,
+  objects: 0,
+  audit_cursor: 1,
+  head: { seq: 1, hash: "" },
+};
+
 /** A workspace with one of everything, each thing marked with `text`. `values` are inputs that name them. */
 export async function filledWorkspace(text: string) {
   const setup = await newRepo({ definition: { provider: text } });
@@ -105,6 +118,12 @@ export async function filledWorkspace(text: string) {
     webhook: webhook_id,
     trigger: trigger_id,
     delivery_id: `msg_${webhook_id.slice(3)}_1`,
+    backup_id: "bk.000000",
+    restore_id: "rs.000000",
+    manifest: sampleManifest,
+    offset: 0,
+    "restore_write.parts": [{ table: "settings", columns: ["key", "value"], rows: [] }],
+    "restore_commit.parts": 0,
     enabled: true,
     payload: {},
     "webhook_create.url": "http://refused.example/",

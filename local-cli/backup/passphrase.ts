@@ -1,0 +1,46 @@
+import { SwitchboardError, hasCode } from "../../core/contract/errors/index.ts";
+import { readSecretValue } from "../secrets/read-value.ts";
+
+const shortest = 12;
+
+export interface PassphraseOptions {
+  passphraseStdin?: boolean;
+}
+
+/** The passphrase that was given without being asked for, if any. */
+export async function givenPassphrase({ passphraseStdin }: PassphraseOptions): Promise<string | undefined> {
+  if (!passphraseStdin) return process.env.SWITCHBOARD_BACKUP_PASSPHRASE || undefined;
+  return readSecretValue("", { valueStdin: true }).catch((error: unknown) => {
+    if (!hasCode(error, "empty_secret", "secret_set_failed")) throw error;
+    throw new SwitchboardError(
+      "passphrase_required",
+      "The passphrase on stdin is empty, or is not UTF-8 text.",
+    );
+  });
+}
+
+export async function askPassphrase(message: string, ...otherWays: string[]): Promise<string> {
+  const nextActions = [
+    "Set SWITCHBOARD_BACKUP_PASSPHRASE, or pipe it in with --passphrase-stdin.",
+    ...otherWays,
+  ];
+  if (process.stdin.isTTY) {
+    const { password } = await import("@clack/prompts");
+    const value = await password({ message, output: process.stderr });
+    if (typeof value === "string" && value) return value;
+  }
+  throw new SwitchboardError("passphrase_required", undefined, { nextActions });
+}
+
+export async function choosePassphrase(options: PassphraseOptions): Promise<string> {
+  const given = await givenPassphrase(options);
+  const without = "Or leave out secrets, webhooks and triggers with --no-secrets.";
+  const passphrase = given ?? (await askPassphrase("A passphrase for the backup's secrets", without));
+  if (passphrase.length < shortest) {
+    throw new SwitchboardError("passphrase_required", `A passphrase needs at least ${shortest} characters.`);
+  }
+  if (!given && passphrase !== (await askPassphrase("The same again"))) {
+    throw new SwitchboardError("passphrase_wrong", "The two passphrases differ.");
+  }
+  return passphrase;
+}

@@ -1,0 +1,25 @@
+import type { Command } from "commander";
+import { action } from "../action.ts";
+
+const passphraseStdin = [
+  "--passphrase-stdin",
+  "read the passphrase from stdin, instead of asking or SWITCHBOARD_BACKUP_PASSPHRASE",
+] as const;
+
+export function registerBackupCommands(program: Command): void {
+  program.commandsGroup("Administration:");
+  program
+    .command("backup <file>")
+    .description("write the whole workspace to a file, while it keeps running")
+    .option("--no-secrets", "leave out secrets, webhooks and triggers; no passphrase is then needed")
+    .option(...passphraseStdin)
+    .option("--workspace <name>", "back up this workspace, with the root key")
+    .option("--force", "replace the file if it exists")
+    .action(action(async () => (await import("../backup/backup.ts")).backupCommand));
+  program
+    .command("restore <file>")
+    .description("restore a backup into an empty deployment, frozen; needs the root key")
+    .option(...passphraseStdin)
+    .option("--check", "only check that the file is whole and unaltered; needs no control plane")
+    .action(action(async () => (await import("../backup/restore.ts")).restoreCommand));
+}
