@@ -4,6 +4,7 @@ const longest = [
   "test/journeys/messaging-faults",
   "test/scripts/deploy",
   "test/local-cli/workers/work",
+  "test/stored/",
   "test/chaos/",
   "test/web/",
   "test/gateway/faults",
