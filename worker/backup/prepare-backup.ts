@@ -170,16 +170,13 @@ async function cut(context: Context, backup: OpenTransfer): Promise<BackupManife
 export const prepareBackup: Handler<"backup_prepare"> = async (context, { backup_id: id, cursor }) => {
   const { env, workspace } = context;
   const backup = await requireBackup(context, id, "arming");
-  let [index, after] = readCursor(z.tuple([z.int().min(0), z.string()]), cursor) ?? [0, ""];
-  let objects = 0;
-  for (const { table, column } of listings.slice(index)) {
-    const query = `select "${column}" from ${rowsOf(table)} and "${column}" > ?2 order by 1 limit ${objectsPerPage}`;
-    const keys = (await env.DB.prepare(query).bind(workspace, after).raw<[string]>()).flat();
-    await arm(context, id, table === "agents" ? keys.map((key) => inboxIdOf(workspace, key)) : keys);
-    objects += keys.length;
-    if (keys.length === objectsPerPage)
-      return { objects, next_cursor: cursorAt([index, keys.at(-1)]), manifest: null };
-    [index, after] = [index + 1, ""];
-  }
-  return { objects, next_cursor: null, manifest: await cut(context, backup) };
+  const [index, after] = readCursor(z.tuple([z.int().min(0), z.string()]), cursor) ?? [0, ""];
+  const listing = listings[index];
+  if (!listing) return { objects: 0, next_cursor: null, manifest: await cut(context, backup) };
+  const { table, column } = listing;
+  const query = `select "${column}" from ${rowsOf(table)} and "${column}" > ?2 order by 1 limit ${objectsPerPage}`;
+  const keys = (await env.DB.prepare(query).bind(workspace, after).raw<[string]>()).flat();
+  await arm(context, id, table === "agents" ? keys.map((key) => inboxIdOf(workspace, key)) : keys);
+  const next = keys.length === objectsPerPage ? [index, keys.at(-1)] : [index + 1, ""];
+  return { objects: keys.length, next_cursor: cursorAt(next), manifest: null };
 };

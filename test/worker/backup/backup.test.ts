@@ -69,20 +69,15 @@ describe("a backup", () => {
     await owner.call("channel_create", { channel: "old" });
     const { conversation } = await post("old", "before");
     const mandate = await grant();
-    // Enough objects for a second page, so that things can be made after their listing was gone through.
-    await env.DB.prepare(
-      "insert into agents (workspace, key, credential_id) select ?, 'b' || key, 'ag.none' from json_each(?)",
-    )
-      .bind(name, JSON.stringify(Array(100).fill(0)))
-      .run();
 
     const backup_id = await begin(owner);
-    const { next_cursor } = await owner.call("backup_prepare", { backup_id });
+    const ofChains = await owner.call("backup_prepare", { backup_id });
+    const ofAgents = await owner.call("backup_prepare", { backup_id, cursor: ofChains.next_cursor! });
     const ann = clientFor((await owner.call("agent_create", { name: "ann" })).token);
     await ann.call("agent_join", { channel: "new" });
     await post("new", "while arming");
     await post("old", "while arming");
-    const { manifest } = await owner.call("backup_prepare", { backup_id, cursor: next_cursor! });
+    const manifest = await prepare(owner, backup_id, ofAgents.next_cursor!);
 
     await post("new", "after");
     await ann.call("agent_read", { channel: "new" });
@@ -90,7 +85,7 @@ describe("a backup", () => {
     await owner.call("mandate_revoke", { mandate_id: mandate.uid });
     await owner.call("channel_create", { channel: "late" });
     await owner.call("audit_verify", {});
-    const backup = await read(owner, manifest!);
+    const backup = await read(owner, manifest);
 
     const previews = (channel: string) =>
       rowsIn(backup, "messages", channelIdOf(name, channel)).map((it) => it.preview);

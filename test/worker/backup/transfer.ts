@@ -9,8 +9,8 @@ export interface Backup {
   parts: BackupPart[];
 }
 
-export async function prepare(client: Client, backup_id: string) {
-  for (let cursor: string | undefined; ;) {
+export async function prepare(client: Client, backup_id: string, from?: string) {
+  for (let cursor = from; ;) {
     const page = await client.call("backup_prepare", { backup_id, cursor });
     if (page.manifest) return page.manifest;
     cursor = page.next_cursor!;
