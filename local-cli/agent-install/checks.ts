@@ -1,13 +1,13 @@
 import { hasCode } from "../../core/contract/errors/index.ts";
 import { shellLine } from "../../core/shell-words.ts";
 import { agentConnection } from "../agents/agent-connection.ts";
+import { flagOf } from "../clients/bridge-entry.ts";
 import { findOnPath } from "../clients/find-on-path.ts";
 import { connect } from "../connection/connect.ts";
 import type { Context } from "../context.ts";
 import type { Check, Finding } from "../doctor/check.ts";
-import type { Place } from "../git/place.ts";
 import { hasWakeHook } from "./hooks.ts";
-import { flagOf, registrationOf, serversOf } from "./registration.ts";
+import { registrationOf, serversOf } from "./registration.ts";
 import { skillPath, skillState } from "./skill.ts";
 import { type Target, targetsIn } from "./target.ts";
 
@@ -16,23 +16,25 @@ export interface Install {
   agent: string;
   serverName: string;
   relay: string | undefined;
+  /** Served by the entry in `.mcp.json`. */
+  joined: boolean;
   repair: string;
   /** Installs it for this project alone, which no other entry can hide. */
   installHere: string;
 }
 
 /** The agent that each client would be in this project. A file that cannot be read is the scan's to report. */
-export function installedAgents(place: Place): Install[] {
-  const installs = targetsIn(place).flatMap((target) => {
+export function installedAgents(context: Context): Install[] {
+  const installs = targetsIn(context).flatMap((target) => {
     try {
-      const { name, agent, entry } = registrationOf(target) ?? {};
+      const { name, agent, entry, joined = false } = registrationOf(target) ?? {};
       if (!name || !agent || !entry) return [];
       const relay = flagOf(entry, "--relay");
       const where =
         target.client === "codex" ? ["codex"] : target.scope === "local" ? [] : ["--scope", target.scope];
       const line = (flags: string[]): string =>
         shellLine("switchboard", "install", ...flags, "--agent", agent, ...(relay ? ["--relay", relay] : []));
-      return [{ target, agent, serverName: name, relay, repair: line(where), installHere: line([]) }];
+      return [{ target, agent, serverName: name, relay, joined, repair: line(where), installHere: line([]) }];
     } catch (error) {
       if (hasCode(error, "invalid_client_config")) return [];
       throw error;
@@ -51,9 +53,7 @@ function eachInstall(
   return {
     id,
     async run({ context }) {
-      const judged = await Promise.all(
-        installedAgents(context.place()).map((install) => judge(install, context)),
-      );
+      const judged = await Promise.all(installedAgents(context).map((install) => judge(install, context)));
       const findings = judged.filter((finding) => finding !== undefined);
       if (findings.length === 0) return undefined;
       return (
@@ -67,14 +67,16 @@ function eachInstall(
 }
 
 /** The entry that the client starts instead of the agent's, since it has the same name and comes first. */
-function hiderOf({ target, serverName }: Install, place: Place): Target | undefined {
-  const used = targetsIn(place).find((one) => one.client === target.client && serversOf(one).has(serverName));
-  return used?.scope === target.scope ? undefined : used;
+function hiderOf({ target, serverName, joined }: Install, context: Context): Target | undefined {
+  const used = targetsIn(context).find(
+    (one) => one.client === target.client && serversOf(one).has(serverName),
+  );
+  return used?.scope === (joined ? "project" : target.scope) ? undefined : used;
 }
 
 const tokenCheck = eachInstall("agent", async (install, context) => {
   const { agent, relay, repair, target } = install;
-  const hider = hiderOf(install, context.place());
+  const hider = hiderOf(install, context);
   if (hider) {
     const message = `The ${hider.scope} entry in ${hider.servers.path} hides the one for ${agent}.`;
     return { status: "fail", message, nextActions: [install.installHere] };
@@ -119,8 +121,8 @@ const hookCheck = eachInstall("wake-hook", async ({ target: { hooksPath }, repai
 const registrationCheck: Check = {
   id: "messaging",
   async run({ context }) {
-    if (installedAgents(context.place()).length > 0) return undefined;
-    const left = targetsIn(context.place()).find(({ hooksPath }) => hooksPath && hasWakeHook(hooksPath));
+    if (installedAgents(context).length > 0) return undefined;
+    const left = targetsIn(context).find(({ hooksPath }) => hooksPath && hasWakeHook(hooksPath));
     return left
       ? {
           status: "fail",

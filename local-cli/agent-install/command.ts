@@ -2,7 +2,6 @@ import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { Output } from "../action.ts";
 import { installCommand, type InstallOptions } from "../clients/install-command.ts";
 import type { Context } from "../context.ts";
-import { installedAgents } from "./checks.ts";
 import { installAgent } from "./install.ts";
 import type { AgentInstallOptions } from "./plan.ts";
 import type { Client } from "./target.ts";
@@ -25,12 +24,7 @@ export async function chooseInstall(
   if (relay || scope || force) {
     throw new SwitchboardError("missing_required_option", "--relay, --scope and --force need --agent NAME.");
   }
-  if (client) {
-    const beside = installedAgents(context.place()).find(
-      ({ target }) => target.client === client && target.scope !== "project",
-    );
-    return installCommand(context, client, options, beside);
-  }
+  if (client) return installCommand(context, client, options);
   throw new SwitchboardError("missing_required_argument", "Name a client, or give --agent.", {
     nextActions: ["switchboard install claude --write", "switchboard install --agent NAME"],
   });

@@ -7,7 +7,7 @@ import { installedAgents } from "./checks.ts";
 
 /** Points the checks at `--relay`, or at the installed agent's control plane, where this machine may have no key. */
 export function doctorContext(context: Context, relayFlag: string | undefined): Context {
-  const [install] = installedAgents(context.place());
+  const [install] = installedAgents(context);
   const relay = chosenRelay(relayFlag) ?? install?.relay;
   if (!relay) return context;
   const connection = (): Connection => {

@@ -2,12 +2,13 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { parseInput } from "../../core/contract/parse-input.ts";
 import { agentName } from "../../core/contract/records/messaging-agents.ts";
-import { digestJson } from "../../core/digest.ts";
 import { shellLine } from "../../core/shell-words.ts";
 import type { Output } from "../action.ts";
 import { chosenRelay } from "../agents/agent-connection.ts";
 import { sameAddress } from "../agents/tokens.ts";
 import { type BridgeEntry, bridgeVerbAt } from "../clients/bridge-entry.ts";
+import { projectFile } from "../clients/client-files.ts";
+import { codexExecNote } from "../clients/codex-exec.ts";
 import { readStoredConnection } from "../connection/connection.ts";
 import { findLogin } from "../connection/logins.ts";
 import type { Context } from "../context.ts";
@@ -15,7 +16,7 @@ import { fields, paragraphs, section } from "../output/layout.ts";
 import { ensureEnrolled } from "./enrol.ts";
 import { hooksFor, writeHooks } from "./hooks.ts";
 import { type AgentInstallOptions, planAgentInstall } from "./plan.ts";
-import { register } from "./registration.ts";
+import { isRegistered, register, registrationOf } from "./registration.ts";
 import { skillPath, writeSkill } from "./skill.ts";
 import type { Client } from "./target.ts";
 import { unregisterAgent } from "./uninstall.ts";
@@ -52,7 +53,7 @@ export async function installAgent(
   const relay = options.relay ?? readStoredConnection(configDir)?.url;
   const { url, enrolled, loggedIn } = await ensureEnrolled(context, { ...options, relay });
 
-  const registered = present?.name === serverName && digestJson(present.entry) === digestJson(entry);
+  const registered = isRegistered(target, serverName, entry);
   if (!registered) register(configDir, target, serverName, entry);
   if (present?.agent && present.name !== serverName) unregisterAgent(context, target, present);
   const hiding = above.filter((one) => {
@@ -64,10 +65,16 @@ export async function installAgent(
   const hooked = hooksPath && writeHooks(configDir, hooksPath, hooksFor(launcherOf(entry), flags));
   const changed = [writeSkill(configDir, target), hooked, enrolled, !registered].some(Boolean);
 
+  const joined = registrationOf(target)?.joined;
   const notes = [
-    ...(shared
+    ...(joined
       ? [
-          "This entry is used in place of the one in .mcp.json. Keep both, although `claude mcp list` remarks on it.",
+          ".mcp.json is unchanged: its entry serves the agent for you alone, once you approve it in Claude Code.",
+        ]
+      : []),
+    ...(shared?.name === serverName && !joined
+      ? [
+          "The entry in .mcp.json has other settings, so this one is used in its place. Keep both, although `claude mcp list` remarks on it.",
         ]
       : []),
     ...(loggedIn
@@ -80,7 +87,10 @@ export async function installAgent(
         `In this project, the ${one.target.scope} entry in ${one.target.servers.path} is used instead.`,
     ),
     ...(client === "codex"
-      ? ["Codex reads this file only in a project that you have marked as trusted."]
+      ? [
+          "Codex reads this file only in a project that you have marked as trusted.",
+          codexExecNote(serverName),
+        ]
       : []),
   ];
   const wakeCodex = 'codex queue --thread THREAD_ID --message "Call agent_read." --resume';
@@ -90,7 +100,8 @@ export async function installAgent(
       ? [`To wake it: ${shellLine("switchboard", "listen", ...flags, "--exec", wakeCodex)}`]
       : []),
   ];
-  const paths = { targetPath: target.servers.path, skillPath: skillPath(target), hooksPath };
+  const { path: targetPath } = joined ? projectFile(client, target.folder) : target.servers;
+  const paths = { targetPath, skillPath: skillPath(target), hooksPath };
   const summary = fields({
     "Control plane": url,
     Server: `${serverName}, ${scope} scope, in ${paths.targetPath}`,

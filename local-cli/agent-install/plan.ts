@@ -1,10 +1,10 @@
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
-import { type BridgeEntry, bridgeEntry, messagingOnly } from "../clients/bridge-entry.ts";
+import { type BridgeEntry, bridgeEntry, flagOf, messagingOnly } from "../clients/bridge-entry.ts";
 import { findOnPath } from "../clients/find-on-path.ts";
 import { checkedServerName } from "../clients/install.ts";
 import type { Context } from "../context.ts";
 import { hasWakeHook } from "./hooks.ts";
-import { flagOf, type Registration, registrationOf, serversOf } from "./registration.ts";
+import { type Registration, registrationOf, serversOf } from "./registration.ts";
 import { skillPath, skillState } from "./skill.ts";
 import { type Client, type Scope, type Target, targetsIn } from "./target.ts";
 
@@ -23,7 +23,7 @@ interface Plan {
   serverName: string;
   entry: BridgeEntry;
   present: Registration | undefined;
-  /** The project's entry, when this local one is used in its place. */
+  /** The project's entry, which a local agent joins or else stands in for. */
   shared: Registration | undefined;
   /** Entries that the client would use instead of this one. */
   above: { target: Target; registration: Registration }[];
@@ -61,7 +61,7 @@ function refuseToDisplace({ target, serverName, present, above }: Plan, agent: s
 /** Reads every file that the install will touch, and refuses before anything has changed. */
 export function planAgentInstall(context: Context, client: Client, options: AgentInstallOptions): Plan {
   const scope = options.scope ?? (client === "claude" ? "local" : "project");
-  const targets = targetsIn(context.place()).filter((candidate) => candidate.client === client);
+  const targets = targetsIn(context).filter((candidate) => candidate.client === client);
   const target =
     targets.find((candidate) => candidate.scope === scope) ??
     refuse("For Codex, --scope can only be project.");

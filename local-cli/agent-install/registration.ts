@@ -1,9 +1,13 @@
 import { spawnSync } from "node:child_process";
+import { rmSync } from "node:fs";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
-import { asBridgeEntry, type BridgeEntry } from "../clients/bridge-entry.ts";
+import { digestJson } from "../../core/digest.ts";
+import { asBridgeEntry, type BridgeEntry, flagOf } from "../clients/bridge-entry.ts";
 import { parseServers, readClientText, withServer } from "../clients/server-entries.ts";
-import { writeWithBackup } from "../config/backups.ts";
+import { replaceFile, writeWithBackup } from "../config/backups.ts";
 import { oneLine } from "../output/harmless.ts";
+import { readAgentRecord } from "./agent-record.ts";
+import { asRecord, entryOf } from "./joined-entry.ts";
 import { removeWithEmptyFolders } from "./remove-file.ts";
 import type { Target } from "./target.ts";
 
@@ -13,11 +17,8 @@ export interface Registration {
   entry: BridgeEntry;
   /** Undefined when the entry serves mandates only. */
   agent: string | undefined;
-}
-
-export function flagOf({ args }: BridgeEntry, flag: string): string | undefined {
-  if (args.includes(flag)) return args[args.indexOf(flag) + 1];
-  return args.find((arg) => arg.startsWith(`${flag}=`))?.slice(flag.length + 1);
+  /** A local agent that has no entry of its own, and is served by the one in `.mcp.json`. */
+  joined?: boolean;
 }
 
 export function serversOf({ servers }: Target): Map<string, unknown> {
@@ -29,7 +30,24 @@ export function registrationOf(target: Target): Registration | undefined {
     const entry = asBridgeEntry(value);
     return entry ? [{ name, entry, agent: flagOf(entry, "--agent") }] : [];
   });
-  return found.find(({ agent }) => agent) ?? found[0];
+  return found.find(({ agent }) => agent) ?? joinedRegistration(target) ?? found[0];
+}
+
+function joinedRegistration({ recordPath }: Target): Registration | undefined {
+  const record = recordPath ? readAgentRecord(recordPath) : undefined;
+  const standsFor = record && entryOf(record);
+  return standsFor && { ...standsFor, agent: record.agent, joined: true };
+}
+
+/** Whether `register` would leave things as they are. */
+export function isRegistered(target: Target, name: string, entry: BridgeEntry): boolean {
+  const present = registrationOf(target);
+  if (present?.name !== name) return false;
+  const record = target.recordPath && asRecord(target.folder, name, entry);
+  if (!record) return !present.joined && digestJson(present.entry) === digestJson(entry);
+  return (
+    !!present.joined && present.agent === record.agent && flagOf(present.entry, "--relay") === record.relay
+  );
 }
 
 /** Runs `claude mcp VERB --scope SCOPE …`, and returns what it said if it failed. */
@@ -72,6 +90,20 @@ function registerThroughClaude(target: Target, name: string, entry: BridgeEntry 
   );
 }
 
+function registerLocally(
+  target: Target,
+  recordPath: string,
+  name: string,
+  entry: BridgeEntry | undefined,
+): void {
+  const record = entry && asRecord(target.folder, name, entry);
+  const hasOwnEntry = serversOf(target).has(name);
+  if (record) replaceFile(recordPath, JSON.stringify(record));
+  if (hasOwnEntry || (entry && !record)) registerThroughClaude(target, name, record ? undefined : entry);
+  // Removing an entry of another name must not take the record along.
+  if (entry ? !record : joinedRegistration(target)?.name === name) rmSync(recordPath, { force: true });
+}
+
 /** Sets the entry, or with undefined removes it. */
 export function register(
   configDir: string,
@@ -79,6 +111,7 @@ export function register(
   name: string,
   entry: BridgeEntry | undefined,
 ): void {
+  if (target.recordPath) return registerLocally(target, target.recordPath, name, entry);
   if (target.scope !== "project") return registerThroughClaude(target, name, entry);
   const { path } = target.servers;
   const text = withServer(target.servers, readClientText(path) ?? "", name, entry);

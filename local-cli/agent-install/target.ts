@@ -1,7 +1,8 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { type ClientFile, clientFiles, projectFile } from "../clients/client-files.ts";
-import type { Place } from "../git/place.ts";
+import type { Context } from "../context.ts";
+import { recordPathOf } from "./agent-record.ts";
 
 export type Client = "claude" | "codex";
 export type Scope = ClientFile["scope"];
@@ -17,10 +18,13 @@ export interface Target {
   clientFolder: string;
   /** Codex has no hook that wakes it. */
   hooksPath: string | undefined;
+  /** In the local scope, where an agent that joins the entry in `.mcp.json` is named. */
+  recordPath?: string | undefined;
 }
 
 /** In each client's order of precedence: an entry hides one of the same name further down. */
-export function targetsIn(place: Place): Target[] {
+export function targetsIn(context: Context): Target[] {
+  const place = context.place();
   const folder = place.repoPath;
   const userFolder = process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude");
   const personal = clientFiles(place).filter(
@@ -30,7 +34,8 @@ export function targetsIn(place: Place): Target[] {
     const { scope } = servers;
     const clientFolder = scope === "user" ? userFolder : join(folder, ".claude");
     const hooksPath = join(clientFolder, scope === "user" ? "settings.json" : "settings.local.json");
-    return { client: "claude", scope, folder, servers, clientFolder, hooksPath };
+    const recordPath = scope === "local" ? recordPathOf(context) : undefined;
+    return { client: "claude", scope, folder, servers, clientFolder, hooksPath, recordPath };
   });
   const servers = projectFile("codex", folder);
   const clientFolder = join(folder, ".agents");

@@ -32,7 +32,7 @@ function uninstallFrom(context: Context, targets: Target[], keepSkill: boolean |
   const removed: string[] = [];
   for (const target of targets) {
     const registration = registrationOf(target);
-    const place = `the ${target.scope} scope (${target.servers.path})`;
+    const place = `the ${target.scope} scope (${registration?.joined ? target.recordPath : target.servers.path})`;
     if (registration?.agent) {
       const kept = unregisterAgent(context, target, registration) === "kept";
       removed.push(
@@ -41,7 +41,7 @@ function uninstallFrom(context: Context, targets: Target[], keepSkill: boolean |
     } else if (removeUnseenEntry(target)) removed.push(`the server from ${place}`);
   }
   // Two scopes share a project's hooks and skill, which stay while either has an agent.
-  const inUse = targetsIn(context.place()).filter(
+  const inUse = targetsIn(context).filter(
     (other) => !targets.some(({ client, scope }) => client === other.client && scope === other.scope),
   );
   for (const target of targets) {
@@ -60,7 +60,7 @@ export async function uninstallCommand(
   client: Client | undefined,
   { keepSkill, scope }: { keepSkill?: boolean; scope?: Scope },
 ): Promise<Output> {
-  const chosen = targetsIn(context.place()).filter(
+  const chosen = targetsIn(context).filter(
     (target) => target.client === (client ?? target.client) && target.scope === (scope ?? target.scope),
   );
   const inScope = (user: boolean): Target[] => chosen.filter((target) => (target.scope === "user") === user);

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode, SwitchboardError } from "../../core/contract/errors/index.ts";
 import { instructionsFor } from "../../core/gateway/instructions.ts";
+import { readAgentRecord, recordPathOf } from "../agent-install/agent-record.ts";
 import { agentConnection, chosenRelay, relayConnection } from "../agents/agent-connection.ts";
 import { brokeredMcp } from "../broker/client.ts";
 import type { Connection } from "../connection/connection.ts";
@@ -24,10 +25,11 @@ interface McpOptions {
 /** How long the start waits for a silent control plane, and the end for calls to be recorded. */
 const patienceMs = 3000;
 
-export async function mcpCommand(context: Context, options: McpOptions): Promise<never> {
-  const approvalWaitMs = parseApprovalWait(options.approvalWait);
+export async function mcpCommand(context: Context, given: McpOptions): Promise<never> {
+  const approvalWaitMs = parseApprovalWait(given.approvalWait);
   const broker = enclosingBroker();
-  if (broker) return brokeredMcp(broker, { mandate: options.mandate, waitMs: approvalWaitMs });
+  if (broker) return brokeredMcp(broker, { mandate: given.mandate, waitMs: approvalWaitMs });
+  const options = await withJoinedAgent(context, given);
   const relay = chosenRelay(options.relay);
   const keyholder = createKeyholder(() => relayConnection(context.configDir, relay));
   const ending = new AbortController();
@@ -68,6 +70,17 @@ export async function mcpCommand(context: Context, options: McpOptions): Promise
     sleep(patienceMs),
   ]);
   process.exit(0);
+}
+
+/** Adds the agent that `install --agent` has joined to the client entry that started this process. */
+async function withJoinedAgent(context: Context, options: McpOptions): Promise<McpOptions> {
+  const record = options.agent === undefined ? readAgentRecord(recordPathOf(context)) : undefined;
+  if (!record) return options;
+  // Most bridges have no record, and need not load the parsers of the clients' files.
+  const { isJoinedBridge } = await import("../agent-install/joined-entry.ts");
+  return isJoinedBridge(record, context.place())
+    ? { ...options, agent: record.agent, relay: record.relay }
+    : options;
 }
 
 /** How to speak as the agent named by `--agent`, or as the one whose token SWITCHBOARD_TOKEN is. */

@@ -39,6 +39,11 @@ export function asBridgeEntry(entry: unknown): BridgeEntry | undefined {
   return named || data.args[verb - 2] === "--cwd" ? data : undefined;
 }
 
+export function flagOf({ args }: BridgeEntry, flag: string): string | undefined {
+  if (args.includes(flag)) return args[args.indexOf(flag) + 1];
+  return args.find((arg) => arg.startsWith(`${flag}=`))?.slice(flag.length + 1);
+}
+
 export function withFlags(words: readonly string[], flags: Record<string, string | null>): string[] {
   const changed = (word = ""): boolean => Object.hasOwn(flags, word.split("=")[0] ?? "");
   const isValue = (index: number): boolean => Object.hasOwn(flags, words[index - 1] ?? "");

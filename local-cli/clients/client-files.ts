@@ -27,7 +27,7 @@ export function projectFile(client: ClientName, repoPath: string): ClientFile {
 }
 
 /** Claude Code files local servers under the main worktree, for all of a repo's folders and worktrees. */
-function localKey({ git, repoPath }: Place): string {
+export function localKey({ git, repoPath }: Place): string {
   if (!git) return repoPath;
   return basename(git.commonDir) === ".git" ? dirname(git.commonDir) : git.worktreePath;
 }

@@ -3,8 +3,10 @@ import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { shellLine } from "../../core/shell-words.ts";
 import type { Output } from "../action.ts";
 import type { Install } from "../agent-install/checks.ts";
+import { agentBeside, keepingOneEntry } from "../agent-install/keep-one-entry.ts";
 import type { Context } from "../context.ts";
 import { fields, paragraphs, section } from "../output/layout.ts";
+import { codexExecNote } from "./codex-exec.ts";
 import { applyInstall, type InstallPlan, planInstall, rollBackInstall } from "./install.ts";
 
 type Client = "claude" | "codex";
@@ -33,12 +35,15 @@ function notesOn(
       entry.command !== "switchboard" &&
       "`switchboard` is not on PATH, so the entry uses full paths.",
     firstUse[client],
+    client === "codex" && codexExecNote(serverName),
   ].filter((note) => note !== false);
 }
 
 function rollBack(context: Context, client: Client, { rollback, serverName }: InstallOptions): Output {
   const backup = typeof rollback === "string" ? resolve(context.cwd, rollback) : undefined;
-  const { file, restored, restoredFrom } = rollBackInstall(context, client, { serverName, backup });
+  const { file, restored, restoredFrom } = keepingOneEntry(context, client, () =>
+    rollBackInstall(context, client, { serverName, backup }),
+  );
   return {
     json: { ok: true, client, action: "rolled-back", targetPath: file.path, restored, restoredFrom },
     text: () =>
@@ -50,27 +55,32 @@ function rollBack(context: Context, client: Client, { rollback, serverName }: In
   };
 }
 
-function noteOnAgent({ target, agent }: Install): string {
+function noteOnAgent({ target, agent, joined }: Install): string {
+  if (joined) return `For you, this entry also serves the agent ${agent}, which needs no entry of its own.`;
   return target.scope === "local"
     ? `Here, Claude Code starts the local entry of the agent ${agent} in its place, which serves mandates too.`
     : `This entry hides the user-wide one of the agent ${agent}, until the agent is installed for this project too.`;
 }
 
-/** `beside` is an agent's entry in another scope. The new one takes its name, so that the client starts one server. */
 export async function installCommand(
   context: Context,
   client: Client,
   options: InstallOptions,
-  beside: Install | undefined,
 ): Promise<Output> {
   if (options.write && options.rollback) {
     throw new SwitchboardError("invalid_command", "Give either --write or --rollback.");
   }
   if (options.rollback) return rollBack(context, client, options);
 
-  const plan = planInstall(context, client, { ...options, fallbackName: beside?.serverName });
+  // The entry takes the name of an agent's in another scope, so that the client starts one server.
+  const plan = planInstall(context, client, {
+    ...options,
+    fallbackName: agentBeside(context, client)?.serverName,
+  });
   const { file, serverName, entry, change } = plan;
-  const backupPath = options.write ? applyInstall(context, plan) : undefined;
+  const backupPath = options.write
+    ? keepingOneEntry(context, client, () => applyInstall(context, plan))
+    : undefined;
   const action = change === "none" ? "unchanged" : options.write ? `${change}d` : `${change}-planned`;
   const pending = !options.write && change !== "none";
   const flags = [
@@ -78,14 +88,18 @@ export async function installCommand(
     ...(options.command ? ["--command", options.command] : []),
     ...(options.commandArg ?? []).flatMap((arg) => ["--command-arg", arg]),
   ];
-  const joined = beside?.serverName === serverName ? beside : undefined;
+  const beside = agentBeside(context, client);
+  const namesake = beside?.serverName === serverName ? beside : undefined;
   const next = pending
     ? shellLine("switchboard", "install", client, ...flags, "--write")
-    : joined?.target.scope === "user"
-      ? joined.installHere
+    : namesake?.target.scope === "user"
+      ? namesake.installHere
       : "switchboard doctor";
   const { command, args } = entry;
-  const notes = [...notesOn(plan, client, options), ...(joined ? [noteOnAgent(joined)] : [])];
+  const notes = [
+    ...notesOn(plan, client, options),
+    ...(namesake && !(pending && namesake.target.scope === "local") ? [noteOnAgent(namesake)] : []),
+  ];
   const headline = change === "none" ? "Already installed in" : pending ? "Would install in" : "Installed in";
   return {
     json: {

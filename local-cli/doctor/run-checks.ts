@@ -35,7 +35,7 @@ const checks: Check[] = [
 /** A project with an agent and no config uses messaging alone, which needs no git, profile or mandate. */
 function checksFor(context: Context): Check[] {
   const place = context.place();
-  const messagingAlone = installedAgents(place).length > 0 && !findConfigRoot(place.repoPath);
+  const messagingAlone = installedAgents(context).length > 0 && !findConfigRoot(place.repoPath);
   return messagingAlone ? [controlPlaneCheck, clientsCheck, ...messagingChecks] : checks;
 }
 

@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { connectBridge } from "../../support/bridge.ts";
 import { git } from "../../support/repo.ts";
 import { claudeCalls, serverWithClaude } from "./support.ts";
 
@@ -86,6 +87,14 @@ test("doctor passes a project that only uses messaging, and its advice repairs a
   expect(readdirSync(join(cwd, ".claude"))).toEqual(["skills"]);
 });
 
+/** Starts the command that `install --write` registers. */
+async function servesAgent(cwd, env = {}, ...flags) {
+  const client = await connectBridge(server, ["--cwd", cwd, "mcp", ...flags], { cwd, env });
+  const names = await client.toolNames();
+  await client.close();
+  return names.includes("agent_send");
+}
+
 const orders = [
   ["mandates", "messaging"],
   ["messaging", "mandates"],
@@ -99,18 +108,44 @@ test.each(orders)(
       await run("install", ...(step === "mandates" ? ["claude", "--write"] : ["--agent", "both"]));
     const shared = read(cwd, ".mcp.json");
     expect(shared).not.toContain("--agent");
-    expect(Object.keys({ ...JSON.parse(shared).mcpServers, ...localServers(cwd) })).toEqual(["switchboard"]);
+    expect([Object.keys(JSON.parse(shared).mcpServers), localServers(cwd)]).toEqual([["switchboard"], {}]);
+    expect(await servesAgent(cwd)).toBe(true);
+    expect((await run("install", "--agent", "both")).changed).toBe(false);
     await run("uninstall");
-    expect([localServers(cwd), read(cwd, ".mcp.json")]).toEqual([{}, shared]);
+    expect([localServers(cwd), read(cwd, ".mcp.json"), await servesAgent(cwd)]).toEqual([{}, shared, false]);
   },
 );
+
+test("an agent that joined the project's entry is no other bridge's, and gets its own entry back on a rollback", async () => {
+  const { cwd, run } = project("joined");
+  await run("install", "claude", "--write");
+  await run("install", "--agent", "joined");
+  await run("install", "codex", "--write");
+  const claude = { CLAUDECODE: "1" };
+  expect(
+    await Promise.all([
+      servesAgent(cwd, claude),
+      servesAgent(cwd),
+      servesAgent(cwd, claude, "--approval-wait", "1m"),
+    ]),
+  ).toEqual([true, false, false]);
+  expect((await run("doctor")).status).toBe("ok");
+  await run("install", "claude", "--rollback");
+  expect(localServers(cwd).switchboard.args).toEqual(["--cwd", cwd, "mcp", "--agent", "joined"]);
+});
 
 test.each(orders)(
   "%s then %s leaves Codex one server, and uninstall takes only the messaging",
   async (...order) => {
     const { cwd, run } = project(`codex-${order[0]}`, { ".codex/config.toml": '# mine\nmodel = "x"\n' });
-    for (const step of order)
-      await run("install", "codex", ...(step === "mandates" ? ["--write"] : ["--agent", "cx"]));
+    for (const step of order) {
+      const { notes } = await run(
+        "install",
+        "codex",
+        ...(step === "mandates" ? ["--write"] : ["--agent", "cx"]),
+      );
+      expect(notes.join()).toContain("codex exec -c mcp_servers.switchboard.required=true");
+    }
     expect(read(cwd, ".codex/config.toml").match(/^\[mcp_servers\.\w+\]|"--agent", "cx"/gm)).toHaveLength(2);
     expect(existsSync(join(cwd, ".agents/skills/switchboard/SKILL.md"))).toBe(true);
     await run("uninstall");
@@ -128,7 +163,7 @@ test("an entry for mandates takes a user-wide agent's name, and the advice keeps
   expect([serverName, nextActions]).toEqual(["relay", ["switchboard install --agent wide"]]);
   expect(await attempt("doctor")).toMatchObject({ status: "failed", nextActions });
   await server.shell(nextActions[0], { cwd });
-  expect([Object.keys(localServers(cwd)), (await run("doctor")).status]).toEqual([["relay"], "ok"]);
+  expect([await servesAgent(cwd), (await run("doctor")).status]).toEqual([true, "ok"]);
   await run("uninstall", "--scope", "user");
 });
 
