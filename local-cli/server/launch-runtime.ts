@@ -19,7 +19,10 @@ export interface Runtime {
 export function launchRuntime(options: RuntimeOptions): Runtime {
   const child = fork(new URL("runtime.js", import.meta.url), [JSON.stringify(options)], {
     execPath: nodeForMiniflare(),
-    execArgv: ["--disable-warning=ExperimentalWarning"],
+    // No request passes through this process, so its heap is kept small rather than quick.
+    execArgv: ["--disable-warning=ExperimentalWarning", "--max-semi-space-size=1", "--expose-gc"],
+    // With a fixed threshold, glibc hands large buffers back to the system when they are freed.
+    env: { MALLOC_MMAP_THRESHOLD_: "131072", ...process.env },
     // Its own process group, which workerd joins. The Worker's log goes to stderr.
     detached: true,
     windowsHide: true,
