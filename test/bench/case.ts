@@ -48,6 +48,8 @@ export interface BenchCase {
   summary: string;
   /** Starts what the case needs, and returns what is to be timed. A case that only counts returns none. */
   setUp(bench: Bench): Promise<Contenders>;
+  /** A case that only counts runs during the long set-up, and nothing is timed until it is over. */
+  schedule?: "only counts" | "long set-up";
   /** Timed repetitions of each contender in one round. 100 unless given. */
   perRound?: number;
   /** Untimed repetitions at the start. Three rounds' worth unless given. */

@@ -39,14 +39,22 @@ const machine = {
 };
 if (!json) console.log(`${machine.cpu}, ${machine.cores} cores, load ${machine.load}, Node ${machine.node}`);
 
+const loaded: (BenchCase & { name: string })[] = await Promise.all(
+  chosen.map(async (name) => ({ name, ...(await import(`./cases/${name}.ts`)).benchCase })),
+);
+const scheduled = (schedule: BenchCase["schedule"]) => loaded.filter((it) => it.schedule === schedule);
+const counted = Promise.all(scheduled("only counts").map((it) => runCase(it)));
 const cases = [];
-for (const name of chosen) cases.push(await runCase(name));
+for (const one of [...scheduled("long set-up"), ...scheduled(undefined)])
+  cases.push(await runCase(one, counted));
+cases.push(...(await counted));
 if (json) console.log(JSON.stringify({ machine, rounds, scale, cases }, null, 2));
 
-async function runCase(name: string) {
-  const { benchCase }: { benchCase: BenchCase } = await import(`./cases/${name}.ts`);
+/** A case that fails is reported, and the others still run. Timing begins once `quiet` has resolved. */
+async function runCase({ name, ...benchCase }: (typeof loaded)[number], quiet?: Promise<unknown>) {
   const { summary, connections } = benchCase;
   const start = performance.now();
+  const elapsed = () => Math.round((performance.now() - start) / 1000);
   const closers: (() => unknown)[] = [];
   const skipped: { peer: string; reason: string }[] = [];
   const tables: Record<string, Table["rows"]> = {};
@@ -55,7 +63,7 @@ async function runCase(name: string) {
     scale,
     onEnd: (close) => closers.push(close),
     report: (table) => (tables[table.name] = table.rows),
-    progress: (text) => console.error(`${name}: ${text}`),
+    progress: (text) => console.error(`${name}, at ${elapsed()} s: ${text}`),
     async peer(peer, startPeer) {
       const before = closers.length;
       try {
@@ -69,8 +77,10 @@ async function runCase(name: string) {
     },
   };
   try {
-    const contenders = await measure(benchCase, await benchCase.setUp(bench), rounds);
-    const seconds = Math.round((performance.now() - start) / 1000);
+    const work = await benchCase.setUp(bench);
+    await quiet;
+    const contenders = await measure(benchCase, work, rounds);
+    const seconds = elapsed();
     const parts = [
       `\n${name} (${seconds} s): ${summary}`,
       ...(contenders.length > 0 ? [markdown(timingRows(contenders, connections))] : []),
@@ -79,6 +89,10 @@ async function runCase(name: string) {
     ];
     if (!json) console.log(parts.join("\n\n"));
     return { name, summary, seconds, connections, contenders, skipped, tables };
+  } catch (error) {
+    console.error(`${name} failed:`, error);
+    process.exitCode = 1;
+    return { name, summary, failed: String(error) };
   } finally {
     for (const close of closers.toReversed()) await close();
   }

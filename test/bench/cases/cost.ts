@@ -15,6 +15,7 @@ interface Fleet {
 export const benchCase: BenchCase = {
   summary:
     "what each operation is billed for, deferred work included, and what 10 and 10,000 busy agents cost",
+  schedule: "only counts",
   async setUp(bench) {
     const billed = await meterOperations(bench);
     const fleets = fleetSizes.map((agents) => ({

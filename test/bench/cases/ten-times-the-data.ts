@@ -21,6 +21,7 @@ export const benchCase: BenchCase = {
     "each operation on 10,000 mandates, 100,000 audited calls and 100,000 messages in a channel, against a tenth of that",
   perRound: 20,
   targets: Object.fromEntries(timed.map((name) => [name, [{ p50: 1.3 }]])),
+  schedule: "long set-up",
   async setUp(bench) {
     const upstream = await startEchoUpstream();
     bench.onEnd(() => upstream.close());

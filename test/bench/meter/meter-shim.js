@@ -15,10 +15,13 @@ export function createMeter({ counting }) {
   };
   const objectSizes = new Map();
   const alarmTimes = new Map();
+  const inboxes = new Set();
   let d1Bytes = 0;
   let running = 0;
-  /** Set while the next call to a class is to be repeated. */
+  /** Set while the next call of a method is to be repeated. */
   let repeat;
+  /** Counting rows would double the time of a fill. */
+  let filling = false;
 
   function around(target, name, wrap) {
     const real = target[name];
@@ -59,7 +62,7 @@ export function createMeter({ counting }) {
         return (...args) => {
           tally.objectRequests++;
           if (binding === "FEED") tally.feedRequests++;
-          if (repeat?.binding !== binding) return whileRunning(() => stub[method](...args));
+          if (repeat?.method !== method) return whileRunning(() => stub[method](...args));
           const { times } = repeat;
           repeat = undefined;
           return whileRunning(() => stub.repeatForBench(method, args, times));
@@ -83,6 +86,7 @@ export function createMeter({ counting }) {
     const key = id.toString();
     around(storage.sql, "exec", (exec, _, sql) => {
       const cursor = exec();
+      if (filling) return cursor;
       // A cursor counts as it is read, and its caller reads it before anything else runs.
       queueMicrotask(() => {
         tally.objectRowsRead += cursor.rowsRead;
@@ -103,10 +107,15 @@ export function createMeter({ counting }) {
     }
   }
 
-  function wrapObject(_binding, Base) {
+  function nthChild([parent, uid, terms], n) {
+    return n === 0 ? [parent, uid, terms] : [parent, uid + n, { ...terms, task: `${terms.task}-${n}` }];
+  }
+
+  function wrapObject(binding, Base) {
     return class extends Base {
       constructor(ctx, env) {
         tally.objectsStarted++;
+        if (binding === "INBOX") inboxes.add(ctx.id.toString());
         watch(env);
         if (counting) watchStorage(ctx);
         super(ctx, env);
@@ -126,7 +135,8 @@ export function createMeter({ counting }) {
 
       /** Calls started together share one commit and one round of pushes, which is what makes a fill quick. */
       async repeatForBench(method, [call, ...rest], times) {
-        const once = async () => this[method]({ ...call, validUntil: undefined }, ...rest);
+        const nth = method === "delegate" ? nthChild : (same) => same;
+        const once = async (_, n) => this[method]({ ...call, validUntil: undefined }, ...nth(rest, n));
         const results = await Promise.all(Array.from({ length: times }, once));
         return results.find((result) => !result.ok) ?? results[0];
       }
@@ -151,9 +161,11 @@ export function createMeter({ counting }) {
         }
         const asked = await request.json();
         repeat = asked.repeat;
+        filling = repeat !== undefined;
+        if (asked.forgetInboxes) inboxes.clear();
         if (asked.settle) await settle();
         const objectBytes = [...objectSizes.values()].reduce((sum, size) => sum + size, 0);
-        return Response.json({ ...tally, objectBytes, d1Bytes, running });
+        return Response.json({ ...tally, inboxesStarted: inboxes.size, objectBytes, d1Bytes, running });
       },
     };
   }

@@ -13,6 +13,8 @@ export interface Usage {
   feedRequests: number;
   /** Objects that had to be brought into memory. */
   objectsStarted: number;
+  /** Each inbox counts once, until `forgetInboxes`. */
+  inboxesStarted: number;
   objectRowsRead: number;
   objectRowsWritten: number;
   objectBytes: number;
@@ -48,15 +50,16 @@ export async function startMetered(onEnd: OnEnd, { counting = true } = {}) {
     read: () => ask({}),
     /** Waits for deferred work first. */
     settle: () => ask({ settle: true }),
+    forgetInboxes: () => ask({ forgetInboxes: true }),
     /** What `work` uses, with the deferred work that follows from it. */
     async usageOf(work: () => Promise<unknown>): Promise<Usage> {
       const before = await meter.settle();
       await work();
       return mapUsage(await meter.settle(), (count, name) => count - before[name]);
     },
-    /** The first call that `work` makes to an object of this binding is made `times` times, inside the object. */
-    async repeating(binding: string, times: number, work: () => Promise<unknown>) {
-      await ask({ repeat: { binding, times } });
+    /** The call that `work` makes to this method of an object is made `times` times, inside the object. */
+    async repeating(method: string, times: number, work: () => Promise<unknown>) {
+      await ask({ repeat: { method, times } });
       await work();
     },
   };

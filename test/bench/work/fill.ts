@@ -18,39 +18,39 @@ const mandatesPerRoot = 50;
 /**
  * One workspace, filled through the product's own code, and the operations on it. All of the data lies where those
  * operations look: the mandates in one repo and nearly all in one tree, the calls under one mandate, and the
- * messages in one conversation, where they are still unread.
+ * messages in one conversation, where the last tenth of them are still unread.
  */
 export async function fill({ onEnd, progress }: Bench, upstream: string, sizes: Sizes) {
   const { server, meter } = await startMetered(onEnd);
   const admin = callerOf(server);
-  async function repeat(what: string, binding: string, count: number, once: () => Promise<unknown>) {
-    progress(`${count} ${what}`);
+  async function repeat(method: string, count: number, once: (done: number) => Promise<unknown>) {
+    progress(`${method}, ${count} times`);
     for (let done = 0; done < count; done += perBatch) {
-      await meter.repeating(binding, Math.min(perBatch, count - done), once);
+      await meter.repeating(method, Math.min(perBatch, count - done), () => once(done));
     }
+    await meter.settle();
   }
 
-  progress(`${sizes.mandates} mandates`);
   const grant = await prepareCalls(server, upstream);
   const roots = Math.ceil(sizes.mandates / mandatesPerRoot);
   const terms = { repo, branch: "main", agent_role: "bench", lease: "2h", profiles: ["bench"] };
-  await many(
-    roots - 1,
-    (n) => admin("mandate_create", { ...terms, task: `root-${n}`, checkout: `checkout-${n}` }),
-    8,
+  await many(roots - 1, (n) =>
+    admin("mandate_create", { ...terms, task: `root-${n}`, checkout: `checkout-${n}` }),
   );
   const { mandate_id, call } = await grant();
-  const child = (n: number) =>
-    admin("mandate_delegate", { parent_id: mandate_id, task: `child-${n}`, lease: "1h" });
-  await many(sizes.mandates - roots, child, 32);
+  await repeat("delegate", sizes.mandates - roots, (n) =>
+    admin("mandate_delegate", { parent_id: mandate_id, task: `child-${n}`, lease: "1h" }),
+  );
+  assert.equal(await countMandates(admin), sizes.mandates);
+  await repeat("admit", sizes.calls, () => call());
 
-  await call();
-  await repeat("calls", "MANDATE_TREE", sizes.calls - 1, call);
   const pair = await enrolPair(server);
-  let sent = 0;
-  const send = () => (sent++, pair.sendOverRest("The build is green again, so the review can go ahead."));
-  await repeat("messages", "CHANNEL", sizes.messages, send);
-  sent = sizes.messages;
+  const content = "The build is green again, so the review can go ahead.";
+  const post = () => callerOf(server, pair.back)("agent_send", { channel: "one", content });
+  let unread = Math.round(sizes.messages / 10);
+  await repeat("send", sizes.messages - unread - 1, post);
+  assert.equal((await post()).seq, sizes.messages - unread);
+  await repeat("send", unread, () => pair.sendOverRest(content));
 
   let calls = sizes.calls;
   const logs = (scope: object) => async () => {
@@ -59,9 +59,9 @@ export async function fill({ onEnd, progress }: Bench, upstream: string, sizes: 
   };
   const runs = {
     call: () => (calls++, call()),
-    send,
+    send: () => (unread++, pair.sendOverRest(content)),
     async inbox() {
-      assert.equal((await callerOf(server, pair.front)("agent_inbox", {})).unread, sent);
+      assert.equal((await callerOf(server, pair.front)("agent_inbox", {})).unread, unread);
     },
     async status() {
       assert.equal((await admin("mandate_get", { mandate_id: "one" })).mandate_id, mandate_id);
@@ -82,4 +82,9 @@ export async function fill({ onEnd, progress }: Bench, upstream: string, sizes: 
     "logs of a mandate": logs({ mandate_id }),
   };
   return { server, meter, runs };
+}
+
+async function countMandates(admin: ReturnType<typeof callerOf>, cursor?: string): Promise<number> {
+  const { items, next_cursor } = await admin("mandate_list", { cursor, limit: 500 });
+  return items.length + (next_cursor ? await countMandates(admin, next_cursor) : 0);
 }
