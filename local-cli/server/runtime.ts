@@ -15,7 +15,7 @@ async function run(options: RuntimeOptions): Promise<void> {
   if (!process.connected) process.exit();
   process.send?.({ ok: true, url: await serve(options) } satisfies RuntimeReport);
   // Starting leaves copies of the bundle behind, and an idle process has no cause to collect them.
-  setTimeout(() => void globalThis.gc?.({ type: "major", flavor: "last-resort" }), 5000);
+  setTimeout(() => globalThis.gc?.({ type: "major", flavor: "last-resort" }), 5000);
 }
 
 run(JSON.parse(process.argv[2] ?? "")).catch((error: unknown) => {

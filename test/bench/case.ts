@@ -32,7 +32,7 @@ export interface Bench {
   /** The peer as a contender, or none if peers are left out or this one cannot be run. */
   peer(name: string, start: () => Promise<Work | Contender>): Promise<Contenders>;
   /** Adds to the case's report. */
-  report(table: Table): void;
+  report: (table: Table) => void;
   /** Says on stderr what a long set-up is doing. */
   progress: (text: string) => void;
 }

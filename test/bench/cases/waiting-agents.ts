@@ -56,7 +56,10 @@ export const benchCase: BenchCase = {
       const start = performance.now();
       const arrive = async (index: number) => {
         await sleep(Math.max(0, start + (index * 1000) / perSecond - performance.now()));
-        return wait(server, all[index]!.token, onEnd);
+        const waiting = await wait(server, all[index]!.token, onEnd);
+        // A failure is reported when the agents are woken.
+        waiting.woken.catch(() => {});
+        return waiting;
       };
       const woken = Promise.all((await many(agents, arrive, 8)).map((it) => it.woken));
       woken.catch(() => {});

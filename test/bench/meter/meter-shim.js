@@ -17,7 +17,9 @@ export function createMeter({ counting }) {
   const alarmTimes = new Map();
   const inboxes = new Set();
   let d1Bytes = 0;
-  let running = 0;
+  const underWay = new Set();
+  /** A promise whose request has ended never settles, so old ones are not waited for. */
+  const running = () => [...underWay].filter(({ since }) => Date.now() - since < 30_000).length;
   /** Set while the next call of a method is to be repeated. */
   let repeat;
   /** Counting rows would double the time of a fill. */
@@ -32,11 +34,12 @@ export function createMeter({ counting }) {
   }
 
   async function whileRunning(work) {
-    running++;
+    const entry = { since: Date.now() };
+    underWay.add(entry);
     try {
       return await work();
     } finally {
-      running--;
+      underWay.delete(entry);
     }
   }
 
@@ -145,7 +148,7 @@ export function createMeter({ counting }) {
 
   /** Deferred work is due within seconds. An alarm that is further off is a deadline, such as a lease's. */
   async function settle() {
-    const busy = () => running > 0 || [...alarmTimes.values()].some((time) => time < Date.now() + 5000);
+    const busy = () => running() > 0 || [...alarmTimes.values()].some((time) => time < Date.now() + 5000);
     do await scheduler.wait(50);
     while (busy());
   }
@@ -165,7 +168,13 @@ export function createMeter({ counting }) {
         if (asked.forgetInboxes) inboxes.clear();
         if (asked.settle) await settle();
         const objectBytes = [...objectSizes.values()].reduce((sum, size) => sum + size, 0);
-        return Response.json({ ...tally, inboxesStarted: inboxes.size, objectBytes, d1Bytes, running });
+        return Response.json({
+          ...tally,
+          inboxesStarted: inboxes.size,
+          objectBytes,
+          d1Bytes,
+          running: running(),
+        });
       },
     };
   }

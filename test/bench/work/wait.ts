@@ -18,7 +18,11 @@ export const listen: Wait = async (server, token, onEnd) => {
 export const longPoll: Wait = async (server, token) => {
   const call = callerOf(server, token);
   async function wait(): Promise<string> {
-    const reply = await call("agent_wait", { timeout_ms: 55_000 });
+    const reply = await call("agent_wait", { timeout_ms: 55_000 }).catch((error: Error) => {
+      // An overloaded server asks for another try. That shows in the figures, as requests to objects.
+      if (!error.message.includes("snapshot_stale")) throw error;
+      return { timed_out: true };
+    });
     return reply.timed_out ? wait() : JSON.stringify(reply.items);
   }
   // A wait does not say when it has begun, so this call's answer paces the arrivals.
