@@ -69,8 +69,9 @@ async function readUnread(
     } catch (error) {
       // The inbox is only a copy, and may be behind.
       if (hasCode(error, "channel_not_found", "conversation_not_found", "not_a_member")) continue;
-      // What earlier channels have marked read must still reach the agent.
-      if (total.items.length + total.verdicts.length === 0) throw error;
+      // What earlier channels have marked read must still reach the agent. With a key the retry brings that,
+      // and also what this channel may have marked before its answer was lost.
+      if (context.idempotency || total.items.length + total.verdicts.length === 0) throw error;
       return { ...total, more: true };
     }
   }

@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { SwitchboardError } from "../../../core/contract/errors/index.ts";
+import { Channel } from "../../../durable-objects/channel/channel.ts";
 import { failureOf } from "../support/workspace.ts";
 import { newTeam, texts, unread } from "./team.ts";
 
@@ -148,6 +150,21 @@ test("a retried send or read takes effect once, and a key is not shared between 
   for (let retry = 0; retry < 2; retry++)
     expect(texts(await front.call("agent_read", {}, once))).toEqual(["hi"]);
   expect(await unread(front)).toBe(0);
+});
+
+test("a read of two channels that loses the second one's answer gives both messages on its retry", async () => {
+  const { back, front } = await newTeam();
+  for (const channel of ["one", "two"]) await back.call("agent_send", { channel, content: channel, to: "front" });
+  const real = Object.getOwnPropertyDescriptor(Channel.prototype, "read")!.value as Channel["read"];
+  let reads = 0;
+  const spy = vi.spyOn(Channel.prototype, "read").mockImplementation(async function (this: Channel, ...args) {
+    const result = await real.apply(this, args);
+    return ++reads === 2 ? new SwitchboardError("internal_error").toFailure() : result;
+  });
+  onTestFinished(() => spy.mockRestore());
+  const read = () => front.call("agent_read", {}, { idempotencyKey: "k" });
+  expect((await failureOf(read())).code).toBe("internal_error");
+  expect(texts(await read()).toSorted()).toEqual(["one", "two"]);
 });
 
 test("names such as __proto__ are only names", async () => {
