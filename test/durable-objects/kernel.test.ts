@@ -56,12 +56,12 @@ test("calls that share a request to their tree each get their own answer, and on
   expect(answers).toEqual(tools.map((tool) => failures[tool] ?? callIds.get(`db_${tool}`)));
 });
 
-test("a push that D1 refuses arrives later from the outbox, across an eviction", async () => {
+test.each([false, true])("a push that D1 refuses arrives later from the outbox (evicted: %s)", async (isEvicted) => {
   const { owner, agent, tree, stub } = await withTree();
   await env.DB.exec(failInserts("decisions"));
   const { id } = await agent.ask("write");
   expect((await owner.call("decision_list", {})).items).toEqual([]);
-  await evictDurableObject(stub);
+  if (isEvicted) await evictDurableObject(stub);
   await env.DB.exec("drop trigger outage");
   advanceClock(minutes);
   await ringAlarm(tree);
