@@ -88,10 +88,11 @@ export const consequencesArrive: Check = function* (history) {
     const stands = listed.get(id) === status || listed.get(id) === "withdrawn";
     yield ["a verdict stands", !stands && `${id} was ${status}, and is listed as ${listed.get(id)}.`];
   }
-  const read = countBy<Json>(
-    acknowledged(history, "agent_read").flatMap((it) => it.answer.items),
-    (it) => it.content,
-  );
+  const readUnderOneKey = ({ attempts }: Acknowledged) => {
+    const first = attempts.find(({ body }) => body.items?.length > 0);
+    return first?.body.items ?? [];
+  };
+  const read = countBy<Json>(acknowledged(history, "agent_read").flatMap(readUnderOneKey), (it) => it.content);
   const posted = new Set(history.webhooks.map(({ data }) => data.content));
   for (const { input, answer } of acknowledged(history, "agent_send")) {
     if (!input.to) continue;
@@ -108,26 +109,29 @@ export const consequencesArrive: Check = function* (history) {
   }
 };
 
-/** These answer a repeat with the same thing as it now stands, its presence or its usage included. */
+/** These answer a repeat with the same thing as it now stands, with its present status, usage or lease. */
 const identities: Record<string, (answer: Json) => unknown> = {
+  agent_read: ({ items }) => items,
   agent_create: ({ agent, token }) => [agent?.id, token],
   agent_revoke: ({ agent }) => [agent?.id, agent?.revoked_at],
   trigger_create: ({ trigger_id, secret }) => [trigger_id, secret],
   webhook_create: ({ webhook_id, secret }) => [webhook_id, secret],
+  work_claim: ({ work_item_id, claimed_at, mandate_id }) => [work_item_id, claimed_at, mandate_id],
   trigger_delivery: ({ delivery_id }) => delivery_id,
 };
 
-/** A result that could not be recorded is not replayed, and a closed mandate's token is not given out again. */
+/** A result that could not be recorded is not replayed, and neither is authority that has ended. */
 const unreplayable: Record<string, string> = {
   mandate_call: "call_already_made",
-  mandate_token: "mandate_closed",
+  mandate_token: "mandate_closed", work_claim: "work.lease_lost",
 };
 
 export const retriesActOnce: Check = function* (history) {
   for (const request of history.requests) {
-    const [first, ...later] = request.attempts.filter(
-      ({ outcome }) => outcome === "ok" || outcome === "refused",
-    );
+    // A read that found nothing had no effect, and leaves its key free.
+    const [first, ...later] = request.attempts
+      .filter(({ outcome }) => outcome === "ok" || outcome === "refused")
+      .filter((_, index, all) => request.op !== "agent_read" || all.slice(0, index + 1).some(({ body }) => body.items?.length > 0));
     if (first?.outcome !== "ok") continue;
     const identity = identities[request.op] ?? ((answer: Json) => answer);
     for (const { body } of later) {

@@ -1,7 +1,7 @@
 import { acknowledgementOf, type Check, describe, isAnswered, toolCalls } from "./facts.ts";
 
 /** The object's part of an id such as `m.k3f9x2ab7c.4`, or a tag of the load's. */
-const markForm = /(?<=\b[a-z]{1,4}\.)[0-9a-z]{10,32}\b|\btag-[a-z]+-\d+/g;
+const markForm = /(?<=\b[a-z]{1,4}\.)[0-9a-z]{10,16}\b|\btag-[a-z]+-\d+/g;
 
 function marksIn(value: unknown): string[] {
   return JSON.stringify(value).match(markForm) ?? [];

@@ -7,9 +7,9 @@ export interface Break {
   replacement: string;
 }
 
-/** The bundler numbers a name that two modules use. */
+/** For a function that is not `async`. The bundler numbers a name that two modules use. */
 function returnsAtOnce(name: string, value: string): Pick<Break, "target" | "replacement"> {
-  return { target: new RegExp(`function ${name}\\d*\\([^)]*\\) \\{`), replacement: `$& return ${value};` };
+  return { target: new RegExp(`(?<!async )function ${name}\\d*\\([^)]*\\) \\{`), replacement: `$& return ${value};` };
 }
 
 export const breaks: Break[] = [
@@ -56,8 +56,8 @@ export const breaks: Break[] = [
   {
     name: "replays",
     promise: 7,
-    what: "A retry's idempotency key is not looked up",
-    ...returnsAtOnce("replayOf", "undefined"),
+    what: "An object does not look up a retry's idempotency key",
+    ...returnsAtOnce("findReplay", "undefined"),
   },
   {
     name: "outbox-retries",

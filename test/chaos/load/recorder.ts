@@ -18,6 +18,8 @@ export interface Credential extends Caller {
 type Send = (key: string | undefined) => Promise<Pick<Attempt, "outcome" | "body">>;
 
 const mostAttempts = 200;
+/** The most time that one request may spend being told of failures. */
+const patienceMs = 120_000;
 const readOnly = new Set(Object.entries(operations).flatMap(([name, it]) => (it.readOnly ? [name] : [])));
 
 export function bearer(caller: Caller, token: string): Credential {
@@ -106,7 +108,8 @@ export class Recorder {
   }
 
   async #persist(request: Request, send: Send): Promise<Attempt> {
-    for (let tried = 1; tried <= mostAttempts; tried++) {
+    let failingMs = 0;
+    for (let tried = 1; tried <= mostAttempts && failingMs < patienceMs; tried++) {
       await this.#server.up;
       const sentAt = now();
       const attempt = { sentAt, ...(await send(request.key)), answeredAt: now() };
@@ -114,11 +117,12 @@ export class Recorder {
       if (attempt.body.code === "no_answer") this.broken++;
       else this.#answers++;
       if (attempt.outcome !== "lost" || !request.key) return attempt;
+      if (attempt.body.code !== "no_answer") failingMs += attempt.answeredAt - sentAt;
       await sleep(Math.min(10 * tried, 200));
     }
     const { message } = request.attempts.at(-1)!.body;
     throw new Error(
-      `${request.op} ${JSON.stringify(request.input)} failed ${mostAttempts} times: ${message}`,
+      `${request.op} ${JSON.stringify(request.input)} kept failing: ${message}`,
     );
   }
 }
