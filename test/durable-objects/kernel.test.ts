@@ -56,17 +56,20 @@ test("calls that share a request to their tree each get their own answer, and on
   expect(answers).toEqual(tools.map((tool) => failures[tool] ?? callIds.get(`db_${tool}`)));
 });
 
-test.each([false, true])("a push that D1 refuses arrives later from the outbox (evicted: %s)", async (isEvicted) => {
-  const { owner, agent, tree, stub } = await withTree();
-  await env.DB.exec(failInserts("decisions"));
-  const { id } = await agent.ask("write");
-  expect((await owner.call("decision_list", {})).items).toEqual([]);
-  if (isEvicted) await evictDurableObject(stub);
-  await env.DB.exec("drop trigger outage");
-  advanceClock(minutes);
-  await ringAlarm(tree);
-  expect((await owner.call("decision_list", {})).items).toMatchObject([{ id }]);
-});
+test.each([false, true])(
+  "a push that D1 refuses arrives later from the outbox (evicted: %s)",
+  async (isEvicted) => {
+    const { owner, agent, tree, stub } = await withTree();
+    await env.DB.exec(failInserts("decisions"));
+    const { id } = await agent.ask("write");
+    expect((await owner.call("decision_list", {})).items).toEqual([]);
+    if (isEvicted) await evictDurableObject(stub);
+    await env.DB.exec("drop trigger outage");
+    advanceClock(minutes);
+    await ringAlarm(tree);
+    expect((await owner.call("decision_list", {})).items).toMatchObject([{ id }]);
+  },
+);
 
 test("a late push never undoes a newer one", async () => {
   const { owner, agent, approve, tree } = await withTree();

@@ -92,7 +92,10 @@ export const consequencesArrive: Check = function* (history) {
     const first = attempts.find(({ body }) => body.items?.length > 0);
     return first?.body.items ?? [];
   };
-  const read = countBy<Json>(acknowledged(history, "agent_read").flatMap(readUnderOneKey), (it) => it.content);
+  const read = countBy<Json>(
+    acknowledged(history, "agent_read").flatMap(readUnderOneKey),
+    (it) => it.content,
+  );
   const posted = new Set(history.webhooks.map(({ data }) => data.content));
   for (const { input, answer } of acknowledged(history, "agent_send")) {
     if (!input.to) continue;
@@ -123,7 +126,8 @@ const identities: Record<string, (answer: Json) => unknown> = {
 /** A result that could not be recorded is not replayed, and neither is authority that has ended. */
 const unreplayable: Record<string, string> = {
   mandate_call: "call_already_made",
-  mandate_token: "mandate_closed", work_claim: "work.lease_lost",
+  mandate_token: "mandate_closed",
+  work_claim: "work.lease_lost",
 };
 
 export const retriesActOnce: Check = function* (history) {
@@ -131,7 +135,10 @@ export const retriesActOnce: Check = function* (history) {
     // A read that found nothing had no effect, and leaves its key free.
     const [first, ...later] = request.attempts
       .filter(({ outcome }) => outcome === "ok" || outcome === "refused")
-      .filter((_, index, all) => request.op !== "agent_read" || all.slice(0, index + 1).some(({ body }) => body.items?.length > 0));
+      .filter(
+        (_, index, all) =>
+          request.op !== "agent_read" || all.slice(0, index + 1).some(({ body }) => body.items?.length > 0),
+      );
     if (first?.outcome !== "ok") continue;
     const identity = identities[request.op] ?? ((answer: Json) => answer);
     for (const { body } of later) {

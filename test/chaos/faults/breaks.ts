@@ -9,7 +9,10 @@ export interface Break {
 
 /** For a function that is not `async`. The bundler numbers a name that two modules use. */
 function returnsAtOnce(name: string, value: string): Pick<Break, "target" | "replacement"> {
-  return { target: new RegExp(`(?<!async )function ${name}\\d*\\([^)]*\\) \\{`), replacement: `$& return ${value};` };
+  return {
+    target: new RegExp(`(?<!async )function ${name}\\d*\\([^)]*\\) \\{`),
+    replacement: `$& return ${value};`,
+  };
 }
 
 export const breaks: Break[] = [

@@ -121,8 +121,6 @@ export class Recorder {
       await sleep(Math.min(10 * tried, 200));
     }
     const { message } = request.attempts.at(-1)!.body;
-    throw new Error(
-      `${request.op} ${JSON.stringify(request.input)} kept failing: ${message}`,
-    );
+    throw new Error(`${request.op} ${JSON.stringify(request.input)} kept failing: ${message}`);
   }
 }

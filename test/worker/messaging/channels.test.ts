@@ -154,7 +154,8 @@ test("a retried send or read takes effect once, and a key is not shared between 
 
 test("a read of two channels that loses the second one's answer gives both messages on its retry", async () => {
   const { back, front } = await newTeam();
-  for (const channel of ["one", "two"]) await back.call("agent_send", { channel, content: channel, to: "front" });
+  for (const channel of ["one", "two"])
+    await back.call("agent_send", { channel, content: channel, to: "front" });
   const real = Object.getOwnPropertyDescriptor(Channel.prototype, "read")!.value as Channel["read"];
   let reads = 0;
   const spy = vi.spyOn(Channel.prototype, "read").mockImplementation(async function (this: Channel, ...args) {
