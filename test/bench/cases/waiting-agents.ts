@@ -11,7 +11,7 @@ const watchMs = 10_000;
 const memoryTargetMb = 600;
 const agentsPerChannel = 100;
 
-/** workerd keeps the memory of its fullest ten seconds, so the pace at which agents arrive decides the figure. */
+/** Waits must all begin well within their 55 s. Listeners have no such bound, and arrive as a fleet might. */
 const crowds = [
   { way: "agent_wait", wait: longPoll, perSecond: Infinity },
   { way: "listen", wait: listen, perSecond: 15 },
