@@ -11,7 +11,7 @@ export function registerBridgeCommands(program: Command): void {
   program
     .command("mcp")
     .alias("serve")
-    .description("Serve a mandate's tools, an agent's, or both, to an MCP client over stdio")
+    .description("serve a mandate's tools, an agent's, or both, to an MCP client over stdio")
     .option("--mandate <id>", "the mandate to serve (default: this worktree's only active root mandate)")
     .option("--agent <name>", "also serve the tools of this agent's token")
     .option("--relay <url>", "the control plane, if it is not the usual one")
@@ -23,7 +23,7 @@ export function registerBridgeCommands(program: Command): void {
 
   program
     .command("run")
-    .description("Run a command under a mandate, with its profiles' secrets and no others")
+    .description("run a command under a mandate, with its profiles' secrets and no others")
     .usage("--mandate <id> [options] -- <command> [args...]")
     .argument("<command>", "needs a run:NAME allow rule")
     .argument("[args...]")

@@ -10,11 +10,20 @@ import { faults, filesAt, pages, read } from "./pages.ts";
 
 const notInTheCode = [
   // Placeholders and examples.
-  "AGENT_ID", "GIT_URL", "RUN_ID", "git_hub", "git_hub_push",
+  "AGENT_ID",
+  "GIT_URL",
+  "RUN_ID",
+  "git_hub",
+  "git_hub_push",
   // Other programs' names.
-  "--global", "custom_domain", "network_access", "sandbox_workspace_write",
+  "--global",
+  "custom_domain",
+  "network_access",
+  "sandbox_workspace_write",
   // Made from the names of a child's files, in local-cli/child/quarters.ts.
-  "SWITCHBOARD_MCP_CONFIG", "SWITCHBOARD_PROMPT", "SWITCHBOARD_RESULT",
+  "SWITCHBOARD_MCP_CONFIG",
+  "SWITCHBOARD_PROMPT",
+  "SWITCHBOARD_RESULT",
 ];
 
 const program = createProgram([], false);
@@ -62,7 +71,8 @@ test("every command line is one that the CLI takes", () => {
 
 test("every npm script and path of the project exists", () => {
   const { scripts } = JSON.parse(read("package.json"));
-  const folder = /(?<![\w/.-])(?:core|durable-objects|worker|local-cli|web|scripts|test|examples|docs)\/[\w./-]*/g;
+  const folder =
+    /(?<![\w/.-])(?:core|durable-objects|worker|local-cli|web|scripts|test|examples|docs)\/[\w./-]*/g;
   const missing = faults(({ spans, shellLines }) =>
     [...spans, ...shellLines].flatMap((code) => [
       ...(code.match(/(?<=npm run )[\w:-]+/g) ?? []).filter((name) => !Object.hasOwn(scripts, name)),
