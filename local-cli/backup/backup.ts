@@ -82,6 +82,11 @@ async function requireWritable(path: string, force: boolean | undefined): Promis
 }
 
 export async function backupCommand(context: Context, file: string, options: BackupOptions): Promise<Output> {
+  if (file === "-")
+    throw new SwitchboardError(
+      "backup_file_failed",
+      "A backup is not written to stdout. Name the file to write.",
+    );
   const path = resolve(context.cwd, file);
   const fileFailure = failingAs("backup_file_failed", "backup_file_failed");
   await requireWritable(path, options.force).catch(fileFailure);

@@ -39,6 +39,11 @@ export async function choosePassphrase(options: PassphraseOptions): Promise<stri
   if (passphrase.length < shortest) {
     throw new SwitchboardError("passphrase_required", `A passphrase needs at least ${shortest} characters.`);
   }
+  // A password manager's whole entry, or UTF-16, would lock the file with something that nobody can type.
+  if (/\p{Cc}/u.test(passphrase)) {
+    const message = "A passphrase must be one line of UTF-8 text, with no control characters.";
+    throw new SwitchboardError("passphrase_required", message);
+  }
   if (!given && passphrase !== (await askPassphrase("The same again"))) {
     throw new SwitchboardError("passphrase_wrong", "The two passphrases differ.");
   }

@@ -1,5 +1,6 @@
-import { createReadStream } from "node:fs";
+import { createReadStream, statSync } from "node:fs";
 import { pipeline } from "node:stream";
+import { buffer } from "node:stream/consumers";
 import { createGunzip } from "node:zlib";
 import { invalidBackup } from "../../core/backup/check-rows.ts";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
@@ -9,19 +10,27 @@ import { type Header, anyHeader, format, header, trailer } from "./format.ts";
 import { type Keys, newDigest } from "./protection.ts";
 
 const newline = 0x0a;
+const gzipMagic = Buffer.of(0x1f, 0x8b);
 
 async function* chunksOf(path: string): AsyncGenerator<Buffer> {
+  if (!statSync(path).isFile()) {
+    const message = `${path} is not a regular file. A backup is checked before it is sent, so it cannot come from a pipe.`;
+    throw new SwitchboardError("backup_file_failed", message);
+  }
+  // Some browsers unpack what they download, and people unpack a backup to read it.
+  const start = await buffer(createReadStream(path, { end: gzipMagic.length - 1 }));
+  if (!start.equals(gzipMagic)) return yield* createReadStream(path);
   try {
     // A failure of either stream ends the loop over the second.
     yield* pipeline(createReadStream(path), createGunzip(), () => {});
   } catch (error) {
     if (!(error instanceof Error) || "syscall" in error) throw error;
-    throw invalidBackup(`the file is cut short, damaged or not gzip (${error.message})`);
+    throw invalidBackup(`the file is cut short or damaged (${error.message})`);
   }
 }
 
-/** Each with its newline. `readline` would hold a line of any length, and changes the bytes that are hashed. */
-async function* linesOf(path: string): AsyncGenerator<Buffer> {
+/** `readline` would hold a line of any length. */
+async function* savedLines(path: string): AsyncGenerator<Buffer> {
   let pieces: Buffer[] = [];
   let length = 0;
   for await (let chunk of chunksOf(path)) {
@@ -38,9 +47,17 @@ async function* linesOf(path: string): AsyncGenerator<Buffer> {
   if (length > 0) yield Buffer.concat(pieces);
 }
 
-function parseLine(line: Buffer): unknown {
+/** Each line as it was written, whatever line ends or byte-order mark an unpacked file has gained. */
+async function* linesOf(path: string): AsyncGenerator<string> {
+  for await (const saved of savedLines(path)) {
+    const text = saved.toString().trim();
+    if (text) yield `${text}\n`;
+  }
+}
+
+function parseLine(line: string): unknown {
   try {
-    return JSON.parse(line.toString());
+    return JSON.parse(line);
   } catch {
     // The parser's own message would quote the file.
     return undefined;
@@ -80,8 +97,8 @@ export async function* readParts(
         continue;
       }
       const part = backupPart.safeParse(value).data;
-      if (!part) throw invalidBackup(`its line ${number} is malformed`);
-      yield { part, bytes: line.length };
+      if (!part) throw invalidBackup(`its line ${number} is malformed or cut short`);
+      yield { part, bytes: Buffer.byteLength(line) };
     }
     digest.update(line);
   }

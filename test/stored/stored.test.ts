@@ -5,6 +5,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { type Client, createClient } from "../../core/contract/client.ts";
+import { backupCommand } from "../../local-cli/backup/backup.ts";
 import { restoreCommand } from "../../local-cli/backup/restore.ts";
 import { createContext } from "../../local-cli/context.ts";
 import { startReceiver } from "../fixtures/receiver.ts";
@@ -99,7 +100,8 @@ test("a file that is not a whole backup is refused, with the reason, before a co
   expect(await refusalOf(good)).toMatch(/^server_unreachable/);
   expect(await refusalOf(good, "another passphrase")).toMatch(/^passphrase_wrong/);
   expect(await refusalOf("")).toMatch(/^backup_invalid/);
-  expect(await refusalOf(text)).toMatch(/^backup_invalid.*not gzip/);
+  expect(await refusalOf(`\uFEFF${text.replaceAll("\n", "\r\n")}\r\n`)).toMatch(/^server_unreachable/);
+  await expect(restoreCommand(context, "/dev/null", {})).rejects.toThrow(/not a regular file/);
   expect(await refusalOf(good.subarray(0, -20))).toMatch(/^backup_invalid.*cut short/);
   expect(await refusalOf(gzipSync(lines.slice(0, -1).join("")))).toMatch(
     /^backup_invalid.*last line is missing/,
@@ -110,6 +112,14 @@ test("a file that is not a whole backup is refused, with the reason, before a co
   expect(await refusalOf(gzipSync(Buffer.alloc(17 << 20, "x")))).toMatch(
     /^backup_invalid.*backup_request_bytes/,
   );
+});
+
+test("no backup is locked with a passphrase that cannot be typed, or written to a file named -", async () => {
+  const context = createContext({ cwd: target.home, configDir: join(target.home, "none"), json: true });
+  vi.stubEnv("SWITCHBOARD_BACKUP_PASSPHRASE", `${passphrase}\nuser: ann`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  await expect(backupCommand(context, "new.gz", { secrets: true })).rejects.toThrow(/one line/);
+  await expect(backupCommand(context, "-", { secrets: false })).rejects.toThrow(/stdout/);
 });
 
 test("a backup taken under load restores into an empty deployment, after a restore that a crash cut short", async () => {
