@@ -14,6 +14,8 @@ const pageEvents = 200;
 const pageCharacters = 1_000_000;
 const strayRows = 1000;
 
+const lostState = "Its object has lost its state. The copy of its events is all that is left, and was kept.";
+
 const fields = ["v", "at", "type", "actor", "subject", "digest", "prev", "hash", "payload"] as const;
 
 function pageAfter({ db }: Reader, after: number, through: number): Event[] {
@@ -44,7 +46,13 @@ const listing: RepairPass = {
     const db = d1(env);
     const isListed = and(eq(chains.workspace, workspace), eq(chains.chain, chain));
     const hasEvents = async (): Promise<boolean> => (await site.read(headOf)).seq > 0;
-    if (!(await hasEvents())) faults.orphaned = (await db.delete(chains).where(isListed)).meta.changes;
+    // Read first: whatever the copy holds, a sound object has had since before.
+    const copy = db.select({ seq: auditEvents.seq }).from(auditEvents).where(isInChain(workspace, chain));
+    const isCopied = !!(await copy.limit(1).get());
+    if (!(await hasEvents())) {
+      if (isCopied) throw new SwitchboardError("audit_chain_broken", lostState);
+      faults.orphaned = (await db.delete(chains).where(isListed)).meta.changes;
+    }
     // Asked again, as its first event may have come in between.
     if (await hasEvents())
       faults.missing = (

@@ -5,7 +5,7 @@ import type { OutputOf } from "../../core/contract/operations/index.ts";
 import type { Repair } from "../../core/contract/records/storage.ts";
 import { chains } from "../../durable-objects/kernel/d1-tables.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
-import type { RebuildPosition } from "../../durable-objects/upkeep/rebuild.ts";
+import type { RebuildPosition, Rebuilt } from "../../durable-objects/upkeep/rebuild.ts";
 import { ownerOf } from "../audit/chain-owners.ts";
 import type { Context, Handler } from "../context.ts";
 import { cursorAt, readCursor } from "../paging.ts";
@@ -14,6 +14,12 @@ import { isObjectId, nextObject } from "./find-objects.ts";
 import { refuseDuringTransfer } from "../../durable-objects/upkeep/transfer-under-way.ts";
 
 const position = z.tuple([z.string(), z.int().min(0), z.string()]);
+
+const noObject: Rebuilt = {
+  repairs: [],
+  next: undefined,
+  problem: "A row has this id, which no object can have.",
+};
 
 const callsPerRequest = 25;
 /** A request ends early once it has taken this long, so that progress can be shown. */
@@ -70,14 +76,9 @@ export const rebuildIndexes: Handler<"index_rebuild"> = async (context, { chain:
       const result = isObjectId(chain)
         ? await ownerOf(env, workspace, chain)?.rebuildIndexes(from)
         : undefined;
-      let next: RebuildPosition | undefined;
-      if (!result) problems.push({ chain, problem: "A row has this id, which no object can have." });
-      else if (!result.ok && result.code === "audit_chain_broken")
-        problems.push({ chain, problem: result.message });
-      else {
-        repairs.push(...unwrap(result).repairs);
-        next = unwrap(result).next;
-      }
+      const { repairs: made, next, problem } = result ? unwrap(result) : noObject;
+      repairs.push(...made);
+      if (problem) problems.push({ chain, problem });
       from = next ?? [0, ""];
       if (next) continue;
       objects++;

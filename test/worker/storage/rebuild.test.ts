@@ -116,6 +116,27 @@ describe("rebuilding the indexes", () => {
     expect(await codeOf(rebuild(owner, "team"))).toBe("invalid_input");
   });
 
+  test("keeps the copy of an object that has lost its state, and audits the index rows that it removed", async () => {
+    const lost = await newShop();
+    const run = await lost.gatedRun();
+    const object = objectIn(env.HARNESS_RUN, lost.name, run) as unknown as DurableObjectStub;
+    await ringAlarm(object);
+    await runInDurableObject(object, async (_, state) => {
+      await state.storage.deleteAll();
+      state.abort("Lost on purpose.");
+    }).catch(() => undefined);
+    const history = () => lost.sql(`select * from audit_events where $ and chain = '${run}'`);
+    const before = await history();
+    expect(before).not.toEqual([]);
+
+    const { problems, faults, repairs } = await rebuild(lost.owner);
+    expect(await history()).toEqual(before);
+    expect(problems).toEqual([{ chain: run, problem: expect.stringContaining("lost its state") }]);
+    expect(faults("orphaned")).toEqual(["decisions", "runs"]);
+    const recorded = (await lost.owner.call("audit_list", { type: "index.repaired" })).items;
+    expect(recorded.flatMap((it) => it.payload?.repairs)).toEqual(repairs);
+  });
+
   test("keeps the copy when it is the object's own event that was altered", async () => {
     const tree = objectIn(env.MANDATE_TREE, shop.name, mandate.uid) as unknown as DurableObjectStub;
     await runInDurableObject(
