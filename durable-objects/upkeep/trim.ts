@@ -1,4 +1,4 @@
-import { type SQL, and, desc, eq, inArray, lte, min, ne, sql } from "drizzle-orm";
+import { type SQL, and, desc, eq, inArray, lte, min, ne, notExists, sql } from "drizzle-orm";
 import type { SQLiteTable } from "drizzle-orm/sqlite-core";
 import type { ChainHead } from "../../core/audit/chain.ts";
 import { checkpointType, planCheckpoint, trimBatch, trimmedThrough } from "../../core/audit/checkpoint.ts";
@@ -9,7 +9,7 @@ import { d1 } from "../kernel/d1.ts";
 import { events, outbox, replays } from "../kernel/tables.ts";
 import type { Reader, Tx } from "../kernel/transaction.ts";
 import { type Site, headOf, isInChain } from "./site.ts";
-import { refuseDuringTransfer } from "./transfer-under-way.ts";
+import { refuseDuringTransfer, transfersUnderWay } from "./transfer-under-way.ts";
 
 export const recordBatch = 200;
 
@@ -109,10 +109,12 @@ async function trimCopy(site: Site): Promise<void> {
     db.select().from(events).where(eq(events.type, checkpointType)).orderBy(desc(events.seq)).limit(1).get(),
   );
   await site.flush();
-  await refuseDuringTransfer(env, workspace);
-  await d1(env)
+  const isCovered = upTo((checkpoint && trimmedThrough({ ...checkpoint, chain })) ?? 0);
+  const { meta } = await d1(env)
     .delete(auditEvents)
-    .where(upTo((checkpoint && trimmedThrough({ ...checkpoint, chain })) ?? 0));
+    .where(and(isCovered, notExists(transfersUnderWay(d1(env), workspace))));
+  // Failing leaves the object due, so that a later sweep comes back to it.
+  if (meta.changes === 0) await refuseDuringTransfer(env, workspace);
 }
 
 /** One batch of records, or else one of events. */

@@ -5,6 +5,7 @@ import type { WebhookSettings } from "../../core/contract/records/webhook.ts";
 import { auditTypesFor } from "../../core/webhooks/subscriptions.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
 import { feedOf } from "../../durable-objects/kernel/env.ts";
+import { logError } from "../../durable-objects/kernel/log-error.ts";
 import { transfers } from "../../durable-objects/transfer/d1-tables.ts";
 import type { Context, Handler } from "../context.ts";
 import { outlastSnapshots } from "../snapshot.ts";
@@ -84,6 +85,10 @@ export const commitRestore: Handler<"restore_commit"> = async (context, { restor
     await requireEmpty(context);
     throw new SwitchboardError("transfer_ended");
   }
+  // This also wakes the keeper in time, which moves in the rest of the history if the caller is cut off.
+  await feedOf(env, workspace)
+    .poke(["workspace.restored"])
+    .catch((error) => logError("feed", error));
   await outlastSnapshots();
   return { workspace };
 };
@@ -94,12 +99,16 @@ async function moveAuditSlice({ env, workspace }: Context, id: string): Promise<
   );
 }
 
-/** Refuses while a restore's older audit events are still to be moved in, and moves some. */
-export async function requireWholeHistory(context: Context): Promise<void> {
+/** Moves in some of a restore's older audit events. Says whether there were any left. */
+export async function continueRestore(context: Context): Promise<boolean> {
   const isMoving = and(eq(transfers.workspace, context.workspace), eq(transfers.state, "committed"));
   const restore = await d1(context.env).select({ id: transfers.id }).from(transfers).where(isMoving).get();
-  if (!restore) return;
-  await moveAuditSlice(context, restore.id);
+  if (restore) await moveAuditSlice(context, restore.id);
+  return !!restore;
+}
+
+export async function requireWholeHistory(context: Context): Promise<void> {
+  if (!(await continueRestore(context))) return;
   throw new SwitchboardError(
     "busy",
     "A restore of this workspace is not finished. Run it again, or repeat this.",

@@ -11,6 +11,9 @@ import { type OpenTransfer, sliceRows, stagedColumns } from "./transfer-store.ts
 
 type Columns = Map<string, ColumnInfo[]>;
 
+/** How the reason of a restore's freeze begins. */
+export const restoredReason = "Restored from a backup taken at";
+
 /** In all of these, `?1` is the workspace and `?2` the restore. */
 const base = "(select audit_base from transfers where id = ?2)";
 const staged = (table: string): string => `transfer_rows where transfer = ?2 and source = '${table}'`;
@@ -89,7 +92,7 @@ export function commitWrites(
   };
   const event = chainEvent(workspaceChain, manifest.head, draft, now);
   const freeze: Freeze = {
-    reason: `Restored from a backup taken at ${taken_at}.`,
+    reason: `${restoredReason} ${taken_at}.`,
     frozen_at: isoTime(now),
     frozen_by: actor,
   };

@@ -17,6 +17,8 @@ const slicesPerSweep = 25;
 /** The staged rows under this name are the transfer's objects, keyed by their ids. */
 export const objectsSource = "(objects)";
 
+const isUncommitted = inArray(transfers.state, ["arming", "cut", "staging"]);
+
 export type OpenTransfer = Transfer & { manifest: BackupManifest };
 
 export function newTransferId(prefix: "bk" | "rs"): string {
@@ -32,7 +34,7 @@ export async function startTransfer(
   const now = Date.now();
   const isOver = or(eq(transfers.workspace, workspace), lte(transfers.expiresAt, now));
   await db.batch([
-    db.delete(transfers).where(and(inArray(transfers.state, ["arming", "cut", "staging"]), isOver)),
+    db.delete(transfers).where(and(isUncommitted, isOver)),
     db.insert(transfers).values({ ...row, workspace, owner: principal.id, expiresAt: now + idleMs }),
   ]);
   await sweep(env);
@@ -74,7 +76,15 @@ export async function deleteSlice(env: Env, id: string): Promise<boolean> {
   return meta.changes > 0;
 }
 
-/** Deletes the rows of transfers that are gone. What one request leaves, the next transfer takes. */
+/** Frees what abandoned transfers staged, which would otherwise count toward the storage guard. */
+export async function dropAbandoned(env: Env): Promise<void> {
+  await d1(env)
+    .delete(transfers)
+    .where(and(isUncommitted, lte(transfers.expiresAt, Date.now())));
+  await sweep(env);
+}
+
+/** Deletes the rows of transfers that are gone. What one request leaves, the next takes. */
 export async function sweep(env: Env): Promise<void> {
   const { results } = await env.DB.prepare(
     "select transfer from (select distinct transfer from transfer_rows) where transfer not in (select id from transfers)",

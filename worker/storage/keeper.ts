@@ -5,7 +5,10 @@ import { hourMs } from "../../core/retention.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
 import { type Env, identify } from "../../durable-objects/kernel/env.ts";
 import { logError } from "../../durable-objects/kernel/log-error.ts";
+import { continueRestore } from "../backup/commit-restore.ts";
+import { restoredReason } from "../backup/commit-writes.ts";
 import type { Context } from "../context.ts";
+import { readFreeze } from "../freeze/store.ts";
 import { readSettings } from "../workspace/settings.ts";
 import { nextDueAt } from "./due-chains.ts";
 import { type SweepPosition, sweep } from "./sweep.ts";
@@ -33,6 +36,9 @@ export class Keeper extends DurableObject<Env> {
     const { kv } = this.ctx.storage;
     const context = this.#context();
     const { env, workspace } = context;
+    if (await continueRestore(context)) return Date.now() + pauseMs;
+    // An old backup may have been restored for the very history that its settings would trim. Unfreezing wakes us.
+    if ((await readFreeze(d1(env), workspace))?.reason?.startsWith(restoredReason)) return Infinity;
     const from = kv.get<SweepPosition>("position");
     if (!from) kv.delete("woken");
     const { next } = await sweep(context, from, false);

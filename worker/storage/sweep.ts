@@ -9,6 +9,7 @@ import { chains } from "../../durable-objects/kernel/d1-tables.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
 import { logError } from "../../durable-objects/kernel/log-error.ts";
 import { ownerOf } from "../audit/chain-owners.ts";
+import { dropAbandoned } from "../backup/transfer-store.ts";
 import type { Context } from "../context.ts";
 import { workspaceChain } from "../workspace/change-workspace.ts";
 import { readSettings } from "../workspace/settings.ts";
@@ -151,6 +152,7 @@ export async function sweep(
   // The settings say what goes, and whoever changed them is on record.
   const context = { ...caller, actor: systemActor, idempotency: undefined };
   await refuseDuringTransfer(env, workspace);
+  if (!from) await dropAbandoned(env);
   const settings = await readSettings(d1(env), workspace);
   const slice = new Slice(context, settings, isAsked);
   const next = await slice.run(from ?? { after: "", squeeze: null });

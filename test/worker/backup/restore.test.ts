@@ -1,9 +1,11 @@
+import { runInDurableObject } from "cloudflare:test";
 import { describe, expect, test } from "vitest";
 import { chainEvent, systemActor } from "../../../core/audit/chain.ts";
 import type { BackupPart, ObjectPart, TablePart } from "../../../core/contract/records/backup.ts";
-import { objectIn } from "../../../durable-objects/kernel/env.ts";
+import { feedOf, objectIn } from "../../../durable-objects/kernel/env.ts";
 import { carriedTables } from "../../../worker/backup/carried-tables.ts";
 import { sliceRows } from "../../../worker/backup/transfer-store.ts";
+import { ringKeeper } from "../storage/setup.ts";
 import { advanceClock, ringAlarm } from "../support/clock.ts";
 import { env } from "../support/env.ts";
 import { codeOf, minutes, newRepo } from "../support/mandates.ts";
@@ -138,7 +140,7 @@ describe("a restore", () => {
     expect(await codeOf(target.root.call("restore_commit", overtaken))).toBe("workspace_not_empty");
   });
 
-  test("moves a long history in slices, and a second run finishes what the first left", async () => {
+  test("moves a long history in slices, and the keeper or a second run finishes what the first left", async () => {
     const { manifest, parts } = backup;
     const { columns } = parts.find((part) => "table" in part && part.table === "audit_events") as TablePart;
     let { head, audit_cursor: cursor } = manifest;
@@ -168,9 +170,12 @@ describe("a restore", () => {
         .bind(target.workspace)
         .raw();
     expect(await count()).toEqual([[sliceRows + 1]]);
+    const feed = feedOf(env, target.workspace) as unknown as DurableObjectStub;
+    expect(await runInDurableObject(feed, (_, { storage }) => storage.getAlarm())).not.toBeNull();
     expect(await target.start()).toEqual({ restore_id: staged.restore_id, committed: true });
-    await target.finish(staged.restore_id);
+    await ringKeeper(target.workspace);
     expect(await count()).toEqual([[head.seq + 1]]);
+    await target.finish(staged.restore_id);
     expect(await codeOf(target.start())).toBe("workspace_not_empty");
     await env.DB.prepare("delete from audit_events where workspace = ?").bind(target.workspace).run();
   });

@@ -5,7 +5,7 @@ import { feedOf, objectIn } from "../../../durable-objects/kernel/env.ts";
 import { advanceClock, resetClock, ringAlarm } from "../support/clock.ts";
 import { env } from "../support/env.ts";
 import { codeOf } from "../support/mandates.ts";
-import { type Shop, channelOf, days, newShop, rebuild, record, trim } from "./setup.ts";
+import { type Shop, channelOf, days, newShop, rebuild, record, ringKeeper, trim } from "./setup.ts";
 
 const everything = {
   audit_retention: "7d",
@@ -215,14 +215,7 @@ describe("the keeper", () => {
     await finishedRun(shop);
     const [feed, keeper] = [feedOf(env, shop.name), objectIn(env.KEEPER, shop.name, "keeper")];
     expect(await alarmOf(feed)).toBeGreaterThan(Date.now());
-    const sweep = () =>
-      runInDurableObject(keeper as unknown as DurableObjectStub, async (instance, { storage }) => {
-        do {
-          await storage.deleteAlarm();
-          await instance.alarm?.();
-        } while (storage.kv.get("position"));
-        return storage.getAlarm();
-      });
+    const sweep = () => ringKeeper(shop.name);
     await ringAlarm(feed);
     expect(await alarmOf(keeper)).not.toBeNull();
     expect(Math.round(((await sweep())! - Date.now()) / days)).toBe(7);

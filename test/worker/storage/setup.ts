@@ -72,6 +72,18 @@ export async function trim(owner: Client) {
   return total;
 }
 
+/** Rings the keeper to the end of a pass, and gives the time of its next alarm. */
+export function ringKeeper(workspace: string) {
+  const keeper = objectIn(env.KEEPER, workspace, "keeper") as unknown as DurableObjectStub;
+  return runInDurableObject(keeper, async (instance, { storage }) => {
+    do {
+      await storage.deleteAlarm();
+      await instance.alarm?.();
+    } while (storage.kv.get("position"));
+    return storage.getAlarm();
+  });
+}
+
 export type Shop = Awaited<ReturnType<typeof newShop>>;
 
 export const channelOf = ({ name }: Shop) => objectIn(env.CHANNEL, name, channelIdOf(name, "team"));
