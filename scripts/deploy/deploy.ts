@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { parse } from "@decimalturn/toml-patch";
 import { z } from "zod";
 import { RootKeyFile } from "../../local-cli/server/root-key-file.ts";
+import { offlineWranglerEnv } from "../offline-wrangler.ts";
 import { hasRootKey, isSealed, provisionDatabase, uploadWorker } from "./account.ts";
 import { ownerLink } from "./owner-link.ts";
 import { DeployError, runWrangler } from "./wrangler.ts";
@@ -33,7 +34,7 @@ function keyFileFor(databaseId: string): RootKeyFile {
 
 export async function dryRun(): Promise<void> {
   const { worker, database } = readNames();
-  await runWrangler(["deploy", "--dry-run"]);
+  await runWrangler(["deploy", "--dry-run"], offlineWranglerEnv);
   console.log(`
 Nothing was changed, and no account was contacted. Without --dry-run this would:
   1. make the D1 database "${database}" unless it exists, and apply its new migrations;
