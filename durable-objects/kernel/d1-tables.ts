@@ -1,5 +1,6 @@
 import { index, integer, primaryKey, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
 import type { Decision } from "../../core/contract/records/decision.ts";
+import { eventColumns } from "./columns.ts";
 
 /** Every object's chain, copied; and the workspace's own chain, which lives only here. */
 export const auditEvents = sqliteTable(
@@ -9,15 +10,7 @@ export const auditEvents = sqliteTable(
     workspace: text().notNull(),
     chain: text().notNull(),
     seq: integer().notNull(),
-    v: integer().notNull(),
-    at: text().notNull(),
-    type: text().notNull(),
-    actor: text().notNull(),
-    subject: text().notNull(),
-    digest: text().notNull(),
-    prev: text().notNull(),
-    hash: text().notNull(),
-    payload: text(),
+    ...eventColumns,
   },
   // SQLite ends every index with the row id, so these are also in cursor order.
   (table) => [

@@ -1,16 +1,9 @@
 import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import { eventColumns, replayColumns } from "./columns.ts";
 
 export const events = sqliteTable("events", {
   seq: integer().primaryKey(),
-  v: integer().notNull(),
-  at: text().notNull(),
-  type: text().notNull(),
-  actor: text().notNull(),
-  subject: text().notNull(),
-  digest: text().notNull(),
-  prev: text().notNull(),
-  hash: text().notNull(),
-  payload: text(),
+  ...eventColumns,
 });
 
 /** How far the audit copy has come. */
@@ -33,13 +26,6 @@ export const timers = sqliteTable(
   (table) => [primaryKey({ columns: [table.kind, table.key] }), index("timers_due").on(table.dueAt)],
 );
 
-export const replays = sqliteTable(
-  "replays",
-  {
-    key: text().primaryKey(),
-    inputHash: text().notNull(),
-    result: text().notNull(),
-    expiresAt: integer().notNull(),
-  },
-  (table) => [index("replays_expiry").on(table.expiresAt)],
-);
+export const replays = sqliteTable("replays", replayColumns, (table) => [
+  index("replays_expiry").on(table.expiresAt),
+]);

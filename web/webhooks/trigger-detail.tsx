@@ -6,11 +6,11 @@ import { StatusBadge } from "../runs/status.tsx";
 import { Badge, type Tone } from "../ui/badge.tsx";
 import { Chips } from "../ui/chips.tsx";
 import { Command } from "../ui/command.tsx";
-import { LoadMore, Loaded } from "../ui/loaded.tsx";
 import { Facts, Section } from "../ui/page.tsx";
-import { type Column, Table } from "../ui/table.tsx";
+import type { Column } from "../ui/table.tsx";
 import { RelativeTime } from "../ui/time.tsx";
 import { Untrusted } from "../ui/untrusted.tsx";
+import { DeliveryLog } from "./delivery-log.tsx";
 import { useStrings } from "./strings.ts";
 
 const tones: Partial<Record<TriggerDelivery["status"], Tone>> = {
@@ -83,16 +83,7 @@ export function TriggerDetail({ trigger }: { trigger: TriggerState }): ReactNode
   return (
     <>
       <Section title={title}>
-        <Loaded query={deliveries}>
-          {(rows) =>
-            rows.length > 0 ? (
-              <Table label={title} columns={columns} rows={rows} rowKey={(row) => row.delivery_id} />
-            ) : (
-              <p className="muted">{all.noDeliveries}</p>
-            )
-          }
-        </Loaded>
-        <LoadMore query={deliveries} />
+        <DeliveryLog label={title} columns={columns} query={deliveries} />
       </Section>
       <Terms trigger={trigger} />
     </>

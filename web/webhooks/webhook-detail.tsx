@@ -6,12 +6,12 @@ import { usePages } from "../api/queries.ts";
 import { Badge, Notice } from "../ui/badge.tsx";
 import { Button } from "../ui/button.tsx";
 import { Chips } from "../ui/chips.tsx";
-import { LoadMore, Loaded } from "../ui/loaded.tsx";
 import { Section } from "../ui/page.tsx";
-import { type Column, Table } from "../ui/table.tsx";
+import type { Column } from "../ui/table.tsx";
 import { RelativeTime, Time } from "../ui/time.tsx";
 import { toast } from "../ui/toasts.tsx";
 import { Untrusted } from "../ui/untrusted.tsx";
+import { DeliveryLog } from "./delivery-log.tsx";
 import { useStrings } from "./strings.ts";
 
 const tones = { pending: "warning", delivered: "success", failed: "danger" } as const;
@@ -78,16 +78,7 @@ export function WebhookDetail({ webhook: hook }: { webhook: Webhook }): ReactNod
         </Button>
       </div>
       {disabled && hook.last_error && <Notice tone="warning">{hook.last_error}</Notice>}
-      <Loaded query={deliveries}>
-        {(rows) =>
-          rows.length > 0 ? (
-            <Table label={title} columns={columns} rows={rows} rowKey={(row) => row.delivery_id} />
-          ) : (
-            <p className="muted">{all.noDeliveries}</p>
-          )
-        }
-      </Loaded>
-      <LoadMore query={deliveries} />
+      <DeliveryLog label={title} columns={columns} query={deliveries} />
     </Section>
   );
 }

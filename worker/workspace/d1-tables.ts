@@ -1,5 +1,6 @@
 import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { PersonRole } from "../../core/contract/principal.ts";
+import { replayColumns } from "../../durable-objects/kernel/columns.ts";
 
 export const workspaces = sqliteTable("workspaces", {
   name: text().primaryKey(),
@@ -26,13 +27,6 @@ export const settingValues = sqliteTable(
 );
 
 /** Results of changes to D1 that were made with an idempotency key. The key's digest covers the workspace. */
-export const workspaceReplays = sqliteTable(
-  "replays",
-  {
-    key: text().primaryKey(),
-    inputHash: text().notNull(),
-    result: text().notNull(),
-    expiresAt: integer().notNull(),
-  },
-  (table) => [index("replays_expiry").on(table.expiresAt)],
-);
+export const workspaceReplays = sqliteTable("replays", replayColumns, (table) => [
+  index("replays_expiry").on(table.expiresAt),
+]);
