@@ -1,7 +1,7 @@
 const plainWord = /^[\w@%+=:,./-]+$/;
 
 /** One word that a POSIX shell reads back unchanged. */
-export function shellQuote(word: string): string {
+function shellQuote(word: string): string {
   return plainWord.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 

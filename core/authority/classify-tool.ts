@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export type Group = "allowed" | "approvalRequired" | "denied" | "review";
+type Group = "allowed" | "approvalRequired" | "denied" | "review";
 
 export interface ToolFacts {
   name: string;
@@ -46,7 +46,7 @@ function verbsIn(words: readonly string[]): string[] {
 }
 
 /** Judges a tool's name, or one value of the argument that picks its action. */
-export function classifyName(name: string): Verdict {
+function classifyName(name: string): Verdict {
   const words = name
     .replaceAll(/([a-z0-9])([A-Z])/g, "$1_$2")
     .toLowerCase()

@@ -32,7 +32,7 @@ export interface Delivery<Payload> {
 }
 
 /** `background` leaves at once without holding up the answer; `gathered` leaves with the next audit batch. */
-export type Pace = "awaited" | "background" | "gathered";
+type Pace = "awaited" | "background" | "gathered";
 
 export interface Timer {
   /** Stored in the timer table, so it must never be renamed. */

@@ -62,24 +62,11 @@ export function readAgentToken(configDir: string, name: string, url?: string): A
   return exact ?? (url === undefined ? saved.at(-1) : undefined);
 }
 
+/** Under a lock, because a token is shown once and two projects may be installing at the same moment. */
 export async function saveAgentToken(
   configDir: string,
   name: string,
   { url, token }: AgentToken,
-): Promise<void> {
-  await replaceEntry(configDir, name, url, token);
-}
-
-export async function forgetAgentToken(configDir: string, name: string, url: string): Promise<void> {
-  if (readAgentToken(configDir, name, url)) await replaceEntry(configDir, name, url, undefined);
-}
-
-/** Under a lock, because a token is shown once and two projects may be installing at the same moment. */
-async function replaceEntry(
-  configDir: string,
-  name: string,
-  url: string,
-  token: string | undefined,
 ): Promise<void> {
   const path = tokensPath(configDir);
   mkdirSync(configDir, { recursive: true, mode: 0o700 });
@@ -93,7 +80,7 @@ async function replaceEntry(
     const entries = readEntries(configDir);
     const replaced = named(entries, name).filter((saved) => sameAddress(url, saved.url ?? local));
     const agents = entries.filter((saved) => !replaced.includes(saved));
-    if (token) agents.push({ name, url: sameAddress(url, local) ? null : url, token });
+    agents.push({ name, url: sameAddress(url, local) ? null : url, token });
     const text = `${JSON.stringify({ version: 1, agents }, null, 2)}\n`;
     writeFileSync(`${path}.new`, text, { mode: 0o600, flush: true });
     renameSync(`${path}.new`, path);

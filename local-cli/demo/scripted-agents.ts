@@ -5,7 +5,7 @@ import { approvalRequest } from "../../core/contract/records/mandate.ts";
 import { counted } from "../output/layout.ts";
 
 /** One agent on one claimed work item. */
-export interface Turn {
+interface Turn {
   agent: Client;
   work: OutputOf<"work_get_context">;
   say(line: string): void;

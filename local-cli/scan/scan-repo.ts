@@ -10,7 +10,7 @@ import {
 } from "./plaintext-tokens.ts";
 import { findRoutes, type Route } from "./routes.ts";
 
-export type RouteStatus = "switchboard" | "direct" | "accepted" | "disabled";
+type RouteStatus = "switchboard" | "direct" | "accepted" | "disabled";
 export type ScannedRoute = Route & { status: RouteStatus };
 
 export interface Scan {

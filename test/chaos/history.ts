@@ -46,7 +46,7 @@ export interface Indexes {
 }
 
 /** What the objects themselves hold, and the disk. */
-export interface Stored {
+interface Stored {
   mandates: { mandateUid: string; runtimeStatus: string }[];
   messages: { id: string; content: string; status: string }[];
   runs: { run_id: string; status: string; work_items: { work_item_id: string; status: string }[] }[];

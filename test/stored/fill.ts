@@ -8,10 +8,10 @@ import { signedByStandard } from "../support/signed-delivery.ts";
 
 export const repo = "example.test/acme/shop";
 export const secretValue = "a value that is only in the test, ünï\u{1F511}";
-export const awkwardText = "quotes \" ' \\, a NUL \0, a line\nbreak, \u2028 and \u{1F680} __proto__";
+const awkwardText = "quotes \" ' \\, a NUL \0, a line\nbreak, \u2028 and \u{1F680} __proto__";
 export const terms = { agent_role: "implementer", profiles: ["db"], lease: "2d", repo, branch: "main" };
 
-export function toolCall(profile_revision: string, name: string, args: Record<string, unknown> = {}) {
+function toolCall(profile_revision: string, name: string, args: Record<string, unknown> = {}) {
   const tool = { profile: "db", profile_revision, tool_name: `db_${name}`, upstream_name: name };
   return { call: { type: "tool" as const, ...tool, arguments: args } };
 }

@@ -12,8 +12,6 @@ export interface BridgeOptions {
   env?: Record<string, string>;
 }
 
-export type BridgeClient = Awaited<ReturnType<typeof connectBridge>>;
-
 /** A real MCP client that starts the built CLI with `args`, such as `["mcp", "--agent", "ada"]`. */
 export async function connectBridge(server: TestServer, args: string[], options: BridgeOptions = {}) {
   const { cwd = server.home, revision = "2025-11-25" } = options;

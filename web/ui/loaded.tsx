@@ -21,7 +21,7 @@ export function Loaded<Data>({ query, children }: LoadedProps<Data>): ReactNode 
   );
 }
 
-export function Loading(): ReactNode {
+function Loading(): ReactNode {
   return (
     <p role="status" className="loading">
       {useCommon().loading}

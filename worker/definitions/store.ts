@@ -29,7 +29,7 @@ export interface PublishedVersion {
   nodeIds: string[];
 }
 
-export function isHarness(workspace: string, idOrName: string): SQL | undefined {
+function isHarness(workspace: string, idOrName: string): SQL | undefined {
   const isId = parseId(idOrName)?.prefix === harnessPrefix;
   const named = isId ? eq(harnesses.id, idOrName) : eq(harnesses.foldedName, foldText(idOrName));
   return and(eq(harnesses.workspace, workspace), named);

@@ -36,7 +36,7 @@ const workFilter = {
 
 const path = z.string().max(4096);
 
-export const claimPlace = z.strictObject({
+const claimPlace = z.strictObject({
   repo: repo
     .optional()
     .describe("The repo that you stand in. The claim is refused if the run is for another."),

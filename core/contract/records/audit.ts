@@ -2,7 +2,7 @@ import { z } from "zod";
 import { actor, jsonObject, timestamp } from "./common.ts";
 
 /** One link of an object's hash chain. */
-export const auditEvent = z.object({
+const auditEvent = z.object({
   v: z.literal(1),
   chain: z.string().describe("The object that recorded it, or `workspace`."),
   seq: z.int(),

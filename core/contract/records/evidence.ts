@@ -33,7 +33,7 @@ export const reportVersion = "switchboard.report.v1";
 export const reportFormat = z.enum(["json", "markdown"]);
 export type ReportFormat = z.infer<typeof reportFormat>;
 
-export const timelineEntry = z.object({
+const timelineEntry = z.object({
   at: timestamp,
   kind: z.enum(["grant", "call", "approval", "message", "vote", "output", "work", "freeze", "other"]),
   type: z.string().describe("Of the audit event."),

@@ -49,7 +49,7 @@ export const proposedFlowNodes = z
     }
   });
 
-export const flowNodeRef = z.object({ node_id: z.string(), key: z.string(), title: z.string() });
+const flowNodeRef = z.object({ node_id: z.string(), key: z.string(), title: z.string() });
 export type FlowNodeRef = z.infer<typeof flowNodeRef>;
 
 export const flowNodeSummary = flowNodeRef.extend({

@@ -9,7 +9,7 @@ import { gateInput, patterns } from "./mandate.ts";
 export const userSchema = z.union([jsonObject, z.boolean()]).describe("JSON Schema 2020-12.");
 export type UserSchema = z.infer<typeof userSchema>;
 
-export const roleAuthority = z
+const roleAuthority = z
   .strictObject({
     profiles: z.array(label).min(1).max(100).optional().describe("Default: those of the run's mandate."),
     allow: patterns.optional(),

@@ -10,7 +10,7 @@ export const roleKey = z
   .string()
   .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u, "A role key is 1 to 64 letters, digits, `_`, `.` or `-`.");
 
-export const retryPolicy = z.strictObject({
+const retryPolicy = z.strictObject({
   max_attempts: z.int().min(1).max(100).optional().describe("The first attempt included. Default 3."),
   backoff_seconds: z.number().min(0).max(year).optional().describe("The first retry's delay. Default 0."),
   backoff_multiplier: z.number().min(1).max(100).optional().describe("Default 2."),

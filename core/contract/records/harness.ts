@@ -44,7 +44,7 @@ export const harnessVersion = z.object({
 });
 export type HarnessVersion = z.infer<typeof harnessVersion>;
 
-export const identifiedNode = z.intersection(z.object({ node_id: z.string() }), workflowNode);
+const identifiedNode = z.intersection(z.object({ node_id: z.string() }), workflowNode);
 export type IdentifiedNode = z.infer<typeof identifiedNode>;
 
 export const identifiedEdge = workflowEdge.extend({ edge_id: z.string() });
@@ -73,7 +73,7 @@ export const harnessFile = z.strictObject({
 });
 export type HarnessFile = z.infer<typeof harnessFile>;
 
-export const definitionProblem = z.object({
+const definitionProblem = z.object({
   code: z.string(),
   message: z.string(),
   fix: z.string(),

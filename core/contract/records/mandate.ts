@@ -61,7 +61,7 @@ export const leaseEvent = z.object({
 });
 
 /** Present on children only. The two lists run from the root to the mandate itself. */
-export const lineage = {
+const lineage = {
   parentMandateId: z.string().optional(),
   parentMandateUid: z.string().optional(),
   delegatedBy: z.string().optional(),

@@ -52,7 +52,7 @@ export type Conversation = z.infer<typeof conversation>;
 export const messageStatus = z.enum(["pending", "delivered", "rejected"]);
 
 /** Why a message is held. `review` lasts while the reviewer has it, and becomes `escalated`. */
-export const holdRule = z.enum(["manual", "irreversible", "loop_guard", "review", "escalated"]);
+const holdRule = z.enum(["manual", "irreversible", "loop_guard", "review", "escalated"]);
 export type HoldRule = z.infer<typeof holdRule>;
 
 export const reviewVerdict = z.object({

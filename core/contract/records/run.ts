@@ -14,7 +14,7 @@ export const runError = z.object({
 });
 export type RunError = z.infer<typeof runError>;
 
-export const stepStatus = z.enum(["running", "waiting_for_user", "completed", "failed", "cancelled"]);
+const stepStatus = z.enum(["running", "waiting_for_user", "completed", "failed", "cancelled"]);
 export type StepStatus = z.infer<typeof stepStatus>;
 
 /** One execution of one node. */
@@ -37,7 +37,7 @@ export const step = z.object({
 });
 export type Step = z.infer<typeof step>;
 
-export const runWait = z.object({
+const runWait = z.object({
   kind: z
     .enum(["claim", "holder", "retry", "person", "flow_nodes"])
     .describe(
@@ -56,7 +56,7 @@ export const runWait = z.object({
 });
 export type RunWait = z.infer<typeof runWait>;
 
-export const sourceNode = z.object({ node_id: z.string(), key: z.string() });
+const sourceNode = z.object({ node_id: z.string(), key: z.string() });
 
 export const runSummary = z.object({
   run_id: z.string(),
@@ -77,7 +77,7 @@ export const runSummary = z.object({
 });
 export type RunSummary = z.infer<typeof runSummary>;
 
-export const runUsage = z.object({
+const runUsage = z.object({
   duration_seconds: z.number().describe("Without the time spent waiting for a person."),
   work_items: z.int(),
   input_tokens: z.number(),

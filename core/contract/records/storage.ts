@@ -9,7 +9,7 @@ export const repair = z.object({
 });
 export type Repair = z.infer<typeof repair>;
 
-export const storageLevel = z
+const storageLevel = z
   .enum(["ok", "warning", "full"])
   .describe("Of whatever is fullest: from 80% and from 90%.");
 export type StorageLevel = z.infer<typeof storageLevel>;

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { jsonObject, risk, timestamp } from "./common.ts";
 
-export const approvalRequired = z.object({
+const approvalRequired = z.object({
   gateId: z.string(),
   toolPattern: z.string(),
   reason: z.string().optional(),
@@ -28,7 +28,7 @@ export const upstreamTool = z.object({
 export type UpstreamTool = z.infer<typeof upstreamTool>;
 
 /** How the last attempt to reach an upstream went. */
-export const upstreamHealth = z.object({
+const upstreamHealth = z.object({
   status: z.enum(["ok", "failing"]),
   code: z.string().optional(),
   message: z.string().optional(),

@@ -6,7 +6,7 @@ import { gateInput, lease, patterns } from "./mandate.ts";
 import { channelName } from "./messaging.ts";
 import { runStatus } from "./run.ts";
 
-export const triggerSource = z.enum(["github", "standard"]);
+const triggerSource = z.enum(["github", "standard"]);
 export type TriggerSource = z.infer<typeof triggerSource>;
 
 const payloadPath = z
@@ -82,7 +82,7 @@ export const trigger = z.object({
 });
 export type Trigger = z.infer<typeof trigger>;
 
-export const triggerUsage = z.object({
+const triggerUsage = z.object({
   runs: z.int().describe("Started in the last 24 hours."),
   cost_usd: z.number().describe("Of the runs that reported a cost in the last 24 hours."),
   active: z.int(),

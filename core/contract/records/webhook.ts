@@ -85,7 +85,7 @@ export const webhookEvent = z.discriminatedUnion("type", [
 ]);
 export type WebhookEvent = z.infer<typeof webhookEvent>;
 
-export const webhookHealth = z.object({
+const webhookHealth = z.object({
   status: z.enum(["active", "failing", "disabled"]),
   pending: z.int().describe("Deliveries that wait to be sent."),
   last_delivered_at: timestamp.nullable(),
@@ -108,7 +108,7 @@ export type WebhookSettings = z.infer<typeof webhookSettings>;
 export const webhook = webhookSettings.extend(webhookHealth.shape);
 export type Webhook = z.infer<typeof webhook>;
 
-export const webhookAttempt = z.object({
+const webhookAttempt = z.object({
   at: timestamp,
   http_status: z.int().nullable().describe("Null when there was no answer."),
   error: z.string().nullable(),

@@ -11,7 +11,7 @@ export const reportedUsage = z.strictObject({
 });
 export type ReportedUsage = z.infer<typeof reportedUsage>;
 
-export const workStatus = z.enum([
+const workStatus = z.enum([
   "scheduled",
   "available",
   "claimed",
@@ -24,7 +24,7 @@ export const workStatus = z.enum([
 ]);
 export type WorkStatus = z.infer<typeof workStatus>;
 
-export const workHolder = z.object({
+const workHolder = z.object({
   credential: z.string().describe("The id of the agent or key that claimed."),
   identity: z.string().describe("An agent's own name, or the `agent_id` that a key claimed for."),
   agent_id: z.string(),
@@ -82,10 +82,10 @@ export const workItem = z.object({
 });
 export type WorkItem = z.infer<typeof workItem>;
 
-export const voteOption = z.object({ id: z.string(), label: z.string(), description: z.string().optional() });
+const voteOption = z.object({ id: z.string(), label: z.string(), description: z.string().optional() });
 export type VoteOption = z.infer<typeof voteOption>;
 
-export const tally = z.object({
+const tally = z.object({
   outcome: z.string().describe("The winning option's id, or tie, no_quorum or no_consensus."),
   winner: z.string().nullable(),
   counts: z.array(z.object({ option_id: z.string(), votes: z.int() })),

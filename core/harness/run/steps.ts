@@ -46,7 +46,7 @@ export function failStep(run: Run, step: StepRow, code: ErrorCode, message: stri
   else doom(run, code, `The step "${vertex.node.name}" failed: ${message}`, step.seq);
 }
 
-export const nothingCarried = {
+const nothingCarried = {
   note: null,
   artifacts: [],
   proposals: [],

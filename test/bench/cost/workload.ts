@@ -20,7 +20,7 @@ export const perHour: Partial<Record<OperationName, number>> = {
 };
 
 /** What loopback cannot tell. */
-export const assumed = { cpuMsPerWorkerRequest: 5, secondsPerObjectRequest: 0.03, objectGb: 0.128 };
+const assumed = { cpuMsPerWorkerRequest: 5, secondsPerObjectRequest: 0.03, objectGb: 0.128 };
 
 /** Every operation is taken to come alone, which is the dearer way. */
 export function usagePerHour(billed: Map<OperationName, Billed>, agents: number): Usage {

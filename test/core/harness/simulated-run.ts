@@ -22,13 +22,13 @@ import { viewContext } from "../../../core/harness/views/work-context.ts";
 
 export type Draft = z.input<typeof harnessDefinition>;
 
-export const person = { kind: "session", id: "p.1", name: "Pat" } as const;
+const person = { kind: "session", id: "p.1", name: "Pat" } as const;
 
-export function numberOf(id: string) {
+function numberOf(id: string) {
   return Number(id.split(".")[2]);
 }
 
-export function agent(name: string, call = "work_claim"): Caller {
+function agent(name: string, call = "work_claim"): Caller {
   return { kind: "agent", id: `id-of-${name}`, name, call };
 }
 

@@ -18,7 +18,7 @@ export function eventually<Value>(read: () => Value) {
 // A test's page is too short-lived to repay optimised code, and there is no GPU worth emulating.
 const thriftyFlags = ["--js-flags=--max-opt=1", "--disable-gpu", "--disable-software-rasterizer"];
 
-export const desktop = { width: 1440, height: 900 };
+const desktop = { width: 1440, height: 900 };
 export const phone = { width: 375, height: 740 };
 
 interface Ui {
