@@ -1,4 +1,4 @@
-import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import { index, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { PersonRole } from "../../core/contract/principal.ts";
 import { replayColumns } from "../../durable-objects/kernel/columns.ts";
 
