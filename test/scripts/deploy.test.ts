@@ -57,6 +57,12 @@ test(
     expect(api.state.bindings!.map(({ name }) => name)).toEqual(
       expect.arrayContaining(["DB", "OAUTH_KV", "ASSETS"]),
     );
+    // The local server gives every bound class SQLite by itself, and Cloudflare only those that are declared.
+    const classes = api.state.bindings!.flatMap(({ class_name }) => class_name ?? []);
+    expect(classes).toContain("Keeper");
+    expect(api.state.exports).toEqual(
+      Object.fromEntries(classes.map((name) => [name, { type: "durable-object", storage: "sqlite" }])),
+    );
     expect([readFileSync(keyFile(), "utf8").trim()]).toEqual(api.state.rootKeys);
     expect(statSync(keyFile()).mode & 0o777).toBe(0o600);
     expect(stdout + stderr).not.toContain(api.state.rootKeys[0]);
