@@ -1,4 +1,4 @@
-import { createWriteStream, renameSync, rmSync, statSync } from "node:fs";
+import { createWriteStream, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
@@ -12,6 +12,7 @@ import { pinDeploymentKeys } from "../evidence/trusted-keys.ts";
 import { harmless } from "../output/harmless.ts";
 import { counted, paragraphs, section } from "../output/layout.ts";
 import { withProgress } from "../output/progress.ts";
+import { writeWhole } from "../output/whole-file.ts";
 
 type Filters = Omit<InputOf<"audit_export">, "cursor">;
 
@@ -30,22 +31,22 @@ function timeOf(flag: "--since" | "--until", typed: string | undefined): string 
   throw new SwitchboardError("invalid_input", `${flag} must be ${forms}, not "${typed}".`);
 }
 
-/** A file takes its name only when it is whole. A pipe or a device is written to as it is. */
-async function save(path: string, pages: AsyncIterable<string>): Promise<void> {
-  if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
-    return pipeline(pages, createWriteStream(path));
-  const partial = `${path}.${process.pid}.partial`;
-  try {
-    await pipeline(pages, createWriteStream(partial, { mode: 0o600 }));
-    renameSync(partial, path);
-  } finally {
-    rmSync(partial, { force: true });
-  }
+/** A pipe or a device is written to as it is. */
+async function save(path: string, pages: AsyncIterable<string>, force: boolean | undefined): Promise<void> {
+  const existing = statSync(path, { throwIfNoEntry: false });
+  if (existing && !existing.isFile()) return pipeline(pages, createWriteStream(path));
+  // An earlier export may hold the only copy of events that have been trimmed since.
+  if (existing?.size && !force)
+    throw new SwitchboardError(
+      "invalid_input",
+      `${path} exists. Name another file, or add --force to replace it.`,
+    );
+  await writeWhole(path, (file) => pipeline(pages, file));
 }
 
 export async function exportCommand(
   context: Context,
-  options: Filters & { output?: string },
+  options: Filters & { output?: string; force?: boolean },
 ): Promise<Output | void> {
   const { chain, subject, type, actor, output } = options;
   const [since, until] = [timeOf("--since", options.since), timeOf("--until", options.until)];
@@ -66,7 +67,7 @@ export async function exportCommand(
   await pinDeploymentKeys(context);
   if (output === undefined || output === "-") return pipeline(pages(), process.stdout, { end: false });
   const path = resolve(context.cwd, output);
-  await withProgress(context, (show) => save(path, pages(show))).catch((error: unknown) => {
+  await withProgress(context, (show) => save(path, pages(show), options.force)).catch((error: unknown) => {
     if (error instanceof SwitchboardError || !(error instanceof Error)) throw error;
     throw fileError("invalid_input", output, `cannot be written: ${error.message}.`);
   });

@@ -7,16 +7,17 @@ export interface PassphraseOptions {
   passphraseStdin?: boolean;
 }
 
-/** The passphrase that was given without being asked for, if any. */
+/** The passphrase that was given without being asked for, if any. Space around one is dropped: nobody sees it. */
 export async function givenPassphrase({ passphraseStdin }: PassphraseOptions): Promise<string | undefined> {
-  if (!passphraseStdin) return process.env.SWITCHBOARD_BACKUP_PASSPHRASE || undefined;
-  return readSecretValue("", { valueStdin: true }).catch((error: unknown) => {
+  if (!passphraseStdin) return process.env.SWITCHBOARD_BACKUP_PASSPHRASE?.trim() || undefined;
+  const piped = await readSecretValue("", { valueStdin: true }).catch((error: unknown) => {
     if (!hasCode(error, "empty_secret", "secret_set_failed")) throw error;
     throw new SwitchboardError(
       "passphrase_required",
       "The passphrase on stdin is empty, or is not UTF-8 text.",
     );
   });
+  return piped.trim();
 }
 
 export async function askPassphrase(message: string, ...otherWays: string[]): Promise<string> {
@@ -27,7 +28,7 @@ export async function askPassphrase(message: string, ...otherWays: string[]): Pr
   if (process.stdin.isTTY) {
     const { password } = await import("@clack/prompts");
     const value = await password({ message, output: process.stderr });
-    if (typeof value === "string" && value) return value;
+    if (typeof value === "string" && value.trim()) return value.trim();
   }
   throw new SwitchboardError("passphrase_required", undefined, { nextActions });
 }

@@ -71,7 +71,8 @@ export async function readHeader(path: string): Promise<Header> {
     if (version === undefined) break;
     if (version > format.version) throw new SwitchboardError("backup_too_new");
     const found = header.safeParse(value).data;
-    if (found?.manifest.secrets !== (found?.passphrase !== null)) break;
+    if (found?.manifest.secrets !== (found?.passphrase !== null))
+      throw invalidBackup("its first line was altered after it was written");
     return found;
   }
   throw invalidBackup("its first line is not that of a Switchboard backup");

@@ -1,7 +1,7 @@
-import { createWriteStream, renameSync, rmSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import type { BackupManifest, BackupPart } from "../../core/contract/records/backup.ts";
+import { writeWhole } from "../output/whole-file.ts";
 import { type Header, format } from "./format.ts";
 import { type Keys, newDigest } from "./protection.ts";
 
@@ -25,20 +25,11 @@ async function* linesOf(
   yield `${JSON.stringify({ parts: count, digest: digest.digest("hex") })}\n`;
 }
 
-/** The file appears, or replaces an earlier one, only when it is whole and on disk. */
-export async function writeBackupFile(
+export function writeBackupFile(
   path: string,
   manifest: BackupManifest,
   parts: AsyncIterable<BackupPart>,
   keys: Keys | undefined,
 ): Promise<void> {
-  const partial = `${path}.partial`;
-  rmSync(partial, { force: true });
-  try {
-    const file = createWriteStream(partial, { flags: "wx", mode: 0o600, flush: true });
-    await pipeline(linesOf(manifest, parts, keys), createGzip(), file);
-    renameSync(partial, path);
-  } finally {
-    rmSync(partial, { force: true });
-  }
+  return writeWhole(path, (file) => pipeline(linesOf(manifest, parts, keys), createGzip(), file));
 }

@@ -70,8 +70,9 @@ export function registerSupervisionCommands(program: Command): void {
     .action(action(async () => (await import("../evidence/commands.ts")).keyCommand));
   audit
     .command("export")
-    .description("write the audit log as signed JSON Lines, oldest first")
+    .description("write the audit log as signed JSON Lines")
     .option("-o, --output <file>", "write it to this file")
+    .option("--force", "replace that file if it exists")
     .option("--chain <id>", "only this chain")
     .option("--subject <id>", "only events about this")
     .option("--type <type>", "only this type, or this noun, such as call")

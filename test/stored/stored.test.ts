@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { type Client, createClient } from "../../core/contract/client.ts";
+import { exportCommand } from "../../local-cli/audit/export.ts";
 import { backupCommand } from "../../local-cli/backup/backup.ts";
 import { restoreCommand } from "../../local-cli/backup/restore.ts";
 import { createContext } from "../../local-cli/context.ts";
@@ -97,7 +98,7 @@ test("a file that is not a whole backup is refused, with the reason, before a co
   };
   onTestFinished(() => void vi.unstubAllEnvs());
 
-  expect(await refusalOf(good)).toMatch(/^server_unreachable/);
+  expect(await refusalOf(good, ` ${passphrase} \r`)).toMatch(/^server_unreachable/);
   expect(await refusalOf(good, "another passphrase")).toMatch(/^passphrase_wrong/);
   expect(await refusalOf("")).toMatch(/^backup_invalid/);
   expect(await refusalOf(`\uFEFF${text.replaceAll("\n", "\r\n")}\r\n`)).toMatch(/^server_unreachable/);
@@ -122,6 +123,19 @@ test("no backup is locked with a passphrase that cannot be typed, or written to 
   await expect(backupCommand(context, "-", { secrets: false })).rejects.toThrow(/stdout/);
 });
 
+test("an export replaces an earlier one only when forced", async () => {
+  const context = createContext({ cwd: target.home, configDir: target.configDir, json: true });
+  vi.stubEnv("SWITCHBOARD_URL", target.url);
+  vi.stubEnv("SWITCHBOARD_TOKEN", target.token);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const output = join(target.home, "audit.jsonl");
+  writeFileSync(output, "trimmed since");
+  await expect(exportCommand(context, { output })).rejects.toThrow(/--force/);
+  expect(readFileSync(output, "utf8")).toBe("trimmed since");
+  await exportCommand(context, { output, force: true });
+  expect(readFileSync(output, "utf8")).toContain('"kind":"seal"');
+});
+
 test("a backup taken under load restores into an empty deployment, after a restore that a crash cut short", async () => {
   const receiver = await startReceiver();
   onTestFinished(() => receiver.close());
@@ -144,7 +158,8 @@ test("a backup taken under load restores into an empty deployment, after a resto
   const text = gunzipSync(readFileSync(file)).toString();
   for (const secret of [secretValue, webhookSecret, triggerSecret, receiver.url])
     expect(text).not.toContain(secret);
-  expect([statSync(file).mode & 0o777, existsSync(`${file}.partial`)]).toEqual([0o600, false]);
+  const drafts = readdirSync(source.home).filter((name) => name.endsWith(".partial"));
+  expect([statSync(file).mode & 0o777, drafts]).toEqual([0o600, []]);
 
   const history = async () =>
     (await target.client().call("audit_list", {})).items.filter(
