@@ -1,4 +1,4 @@
-import { and, desc, eq, gt, lte, sql } from "drizzle-orm";
+import { and, desc, eq, gt, isNull, lte, max, sql } from "drizzle-orm";
 import { type ChainHead, type ChainedEvent, emptyChain } from "../../core/audit/chain.ts";
 import { auditEvents } from "./d1-tables.ts";
 import { d1 } from "./d1.ts";
@@ -87,6 +87,18 @@ export class EventLog {
   erase(through: number): void {
     this.#db.update(events).set({ payload: null }).where(lte(events.seq, through)).run();
     this.#setMark("erase", through);
+  }
+
+  /** For restored state: the backup may have read the copy before an erasure reached it, and the mark after. */
+  eraseCopyAgain(now: number): void {
+    const erased = this.#db
+      .select({ seq: max(events.seq) })
+      .from(events)
+      .where(isNull(events.payload));
+    const through = erased.get()?.seq;
+    if (!through) return;
+    this.#setMark("erase", through);
+    this.dueAt = now;
   }
 
   committed(head: ChainHead, now: number): void {

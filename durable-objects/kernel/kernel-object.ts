@@ -67,6 +67,7 @@ export abstract class KernelObject extends SocketObject {
       resume: (begin) =>
         this.#transact(systemActor, Date.now(), [], (tx) => {
           begin();
+          this.#log.eraseCopyAgain(tx.now);
           wiring.restored?.(tx);
         }),
       hasEvents: () => this.#log.head.seq > 0,

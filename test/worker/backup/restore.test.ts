@@ -10,7 +10,7 @@ import { advanceClock, ringAlarm } from "../support/clock.ts";
 import { env } from "../support/env.ts";
 import { codeOf, minutes, newRepo } from "../support/mandates.ts";
 import { clientFor, failureOf, newWorkspace } from "../support/workspace.ts";
-import { backUp, restorer } from "./transfer.ts";
+import { backUp, restorer, rowsIn } from "./transfer.ts";
 
 const source = await newRepo();
 const mandate = await source.grant({ gates: [{ toolPattern: "db_write" }, { toolPattern: "db_drop" }] });
@@ -138,6 +138,26 @@ describe("a restore", () => {
     const overtaken = await target.stage();
     await owner.call("secret_set", { ref: "own/token", value: "v" });
     expect(await codeOf(target.root.call("restore_commit", overtaken))).toBe("workspace_not_empty");
+  });
+
+  test("erases a deleted channel's words, if the backup read their copy just before that was erased", async () => {
+    const { owner } = await newWorkspace();
+    await owner.call("channel_create", { channel: "gone" });
+    await owner.call("message_post", { channel: "gone", content: "regretted" });
+    await owner.call("audit_verify", {});
+    const earlier = rowsIn(await backUp(owner), "audit_events");
+    await owner.call("channel_delete", { channel: "gone" });
+    await owner.call("audit_verify", {});
+    const later = await backUp(owner);
+    const { columns, rows } = later.parts.find(
+      (it) => "table" in it && it.table === "audit_events",
+    ) as TablePart;
+    for (const [n, { payload }] of earlier.entries()) rows[n]![columns.indexOf("payload")] = payload!;
+    expect(JSON.stringify(rows)).toContain("regretted");
+
+    const restored = await restorer(later).restore();
+    expect((await restored.call("audit_verify", {})).ok).toBe(true);
+    expect(JSON.stringify(await restored.call("audit_list", {}))).not.toContain("regretted");
   });
 
   test("moves a long history in slices, and the keeper or a second run finishes what the first left", async () => {
