@@ -137,6 +137,25 @@ describe("a backup", () => {
     expect(contracts).toEqual([[1], [1]]);
   });
 
+  test("carries rows as large as the platform allows, however they are escaped", async () => {
+    const { owner, name } = await newWorkspace();
+    await owner.call("channel_create", { channel: "wide" });
+    const text = "\u0001".repeat(1_990_000);
+    await inChannel(name, "wide", (sql) => void sql.exec("insert into marks values (?, 0)", text));
+    await env.DB.prepare("insert into contracts values (?, 'wide', ?, '')").bind(name, text).run();
+    const backup = await backUp(owner);
+    expect(rowsIn(backup, "marks", channelIdOf(name, "wide")).some((it) => it.name === text)).toBe(true);
+
+    const { root, start, finish, workspace } = restorer(backup);
+    const { restore_id } = await start();
+    for (const [offset, part] of backup.parts.entries())
+      await root.call("restore_write", { restore_id, offset, parts: [part] });
+    await root.call("restore_commit", { restore_id, parts: backup.parts.length });
+    await finish(restore_id);
+    const kept = env.DB.prepare("delete from contracts where workspace in (?, ?) returning schema = ?");
+    expect(await kept.bind(name, workspace, text).raw()).toEqual([[1], [1]]);
+  });
+
   test("fails rather than hold an erasure without its event, or go on after a newer one began", async () => {
     const { owner } = await newWorkspace();
     await owner.call("channel_create", { channel: "gone" });
