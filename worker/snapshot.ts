@@ -7,12 +7,20 @@ const lifeMs = 1000;
 const skewMs = 50;
 /** A cached read with less left than this would likely lapse on its way to the object. */
 const usualMarginMs = 100;
+/** With less left than this, one request reads again while the rest go on, so a busy key never lapses for all. */
+const renewWithinMs = 500;
 
 type Load<Value> = (env: Env, workspace: string, key: string) => Promise<Value>;
 
+interface Entry<Value> {
+  value: Value;
+  validUntil: number;
+  isRenewing?: true;
+}
+
 export interface SnapshotSource<Value> {
   load: Load<Value>;
-  cache: LRUCache<string, { value: Value; validUntil: number }>;
+  cache: LRUCache<string, Entry<Value>>;
 }
 
 /** State in D1 that admissions depend on. `undefined` is never cached, so a new row needs no wait. */
@@ -37,9 +45,12 @@ export class Snapshot {
     const cacheKey = `${this.#workspace}/${key}`;
     const now = Date.now();
     let entry = cache.get(cacheKey);
-    if (!entry || entry.validUntil - now <= this.#marginMs) {
+    const marginMs = entry?.isRenewing ? this.#marginMs : Math.max(this.#marginMs, renewWithinMs);
+    if (!entry || entry.validUntil - now <= marginMs) {
+      if (entry) entry.isRenewing = true;
       entry = { value: await load(this.#env, this.#workspace, key), validUntil: now + lifeMs };
-      if (entry.value !== undefined) cache.set(cacheKey, entry);
+      const isNewest = entry.validUntil >= (cache.peek(cacheKey)?.validUntil ?? 0);
+      if (entry.value !== undefined && isNewest) cache.set(cacheKey, entry);
     }
     this.validUntil = Math.min(this.validUntil, entry.validUntil);
     return entry.value;
