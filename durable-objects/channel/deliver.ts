@@ -6,7 +6,7 @@ import type { Tx } from "../kernel/transaction.ts";
 import type { Wake } from "./deliveries.ts";
 import { admit } from "./membership.ts";
 import { type MessageRow, toDelivered } from "./message-records.ts";
-import { conversations, members, messages, receipts, tallies } from "./tables.ts";
+import { conversations, members, type MessageBody, messages, receipts, tallies } from "./tables.ts";
 import { addCounts, pushTallies, tallyKey } from "./tallies.ts";
 
 const selectLastSeq = prepared((db) =>
@@ -19,7 +19,7 @@ const selectLastSeq = prepared((db) =>
 const markDelivered = prepared((db) =>
   db
     .update(messages)
-    .set({ status: "delivered", seq: given("seq"), version: given("version"), deliveredAt: given("at") })
+    .set({ status: "delivered", seq: given("seq"), version: given("version"), deliveredAt: given("deliveredAt") })
     .where(eq(messages.n, given("n")))
     .prepare(),
 );
@@ -56,22 +56,38 @@ const raiseTallies = prepared((db) =>
     .prepare(),
 );
 
-/** Gives a message its place in the channel and makes it unread for every other member. */
-export function deliver(tx: Tx, waiting: MessageRow): MessageRow & { version: number } {
+export interface Place {
+  status: "delivered";
+  seq: number;
+  version: number;
+  deliveredAt: string;
+}
+
+/** Gives a message that was held its place in the channel. */
+export function deliver(tx: Tx, waiting: MessageRow): MessageRow & Place {
+  return deliverStored(tx, waiting.body, (place) => {
+    markDelivered(tx.db).run({ ...place, n: waiting.n });
+    return waiting;
+  });
+}
+
+/** Has `store` write a message with its place in the channel, and makes it unread for every other member. */
+export function deliverStored(tx: Tx, body: MessageBody, store: (place: Place) => MessageRow): MessageRow & Place {
   const { db } = tx;
-  const { n, conversation, body } = waiting;
   // Only now, so that a tag in a held message tells its agent nothing.
   for (const name of body.to) admit(tx, name);
 
   const seq = (selectLastSeq(db).get()?.seq ?? 0) + 1;
   const at = isoTime(tx.now);
-  const message = toDelivered(tx, { ...waiting, seq });
-  const payload = { ...message, ...waiting.decided };
-  const version = tx.record({ type: "message.delivered", subject: message.conversation, payload }).seq;
-  const delivered = { status: "delivered", seq, version, deliveredAt: at } as const;
+  const version = tx.nextSeq();
+  const place: Place = { status: "delivered", seq, version, deliveredAt: at };
+  const row = { ...store(place), ...place };
+  const { conversation } = row;
+  const message = toDelivered(tx, row);
+  const payload = { ...message, ...row.decided };
+  tx.record({ type: "message.delivered", subject: message.conversation, payload });
   const tagged = body.to.map(nameKey);
-  const values = { n, conversation, seq, version, at, sender: waiting.agent, tagged: JSON.stringify(tagged) };
-  markDelivered(db).run(values);
+  const values = { conversation, seq, version, at, sender: row.agent, tagged: JSON.stringify(tagged) };
   countInThread(db).run(values);
   addReceipts(db).run(values);
   const counted = raiseTallies(db).all(values);
@@ -83,7 +99,7 @@ export function deliver(tx: Tx, waiting: MessageRow): MessageRow & { version: nu
     channel,
     conversation: message.conversation,
     from,
-    preview: waiting.preview,
+    preview: row.preview,
     at,
   };
   pushTallies(
@@ -92,5 +108,5 @@ export function deliver(tx: Tx, waiting: MessageRow): MessageRow & { version: nu
     version,
     body.wake ? { notice, addressed: (agent) => tagged.includes(agent) } : undefined,
   );
-  return { ...waiting, ...delivered };
+  return row;
 }

@@ -12,7 +12,7 @@ import { dspName, dspSchema } from "../../core/schemas/dsp.ts";
 import { prepared } from "../kernel/prepared.ts";
 import type { Tx } from "../kernel/transaction.ts";
 import { type Thread, defaultThread, requireOpen, requireThread } from "./conversations.ts";
-import { deliver } from "./deliver.ts";
+import { deliverStored, type Place } from "./deliver.ts";
 import { hold, reviewItemOf } from "./held-messages.ts";
 import { checkRoomFor, findMember, join } from "./membership.ts";
 import { type MessageRow, toMessage, toSent } from "./message-records.ts";
@@ -66,7 +66,10 @@ const insertMessage = prepared((db) =>
       agent: slot("agent"),
       sender: slot("sender"),
       sentAt: slot("sentAt"),
-      status: "pending",
+      status: slot("status"),
+      seq: slot("seq"),
+      version: slot("version"),
+      deliveredAt: slot("deliveredAt"),
       preview: slot("preview"),
       governedBy: slot("governedBy"),
       trip: slot("trip"),
@@ -77,7 +80,7 @@ const insertMessage = prepared((db) =>
     .prepare(),
 );
 
-function store(tx: Tx, thread: Thread, body: MessageBody, extras: Extras): MessageRow {
+function store(tx: Tx, thread: Thread, body: MessageBody, extras: Extras, place?: Place): MessageRow {
   return insertMessage(tx.db).get({
     conversation: thread.n,
     sender: tx.actor.name,
@@ -87,7 +90,13 @@ function store(tx: Tx, thread: Thread, body: MessageBody, extras: Extras): Messa
     governedBy: null,
     trip: null,
     ...extras,
+    ...(place ?? { status: "pending", seq: null, version: null, deliveredAt: null }),
   });
+}
+
+/** One write of the row and its indexes, instead of one as pending and one as delivered. */
+function storeDelivered(tx: Tx, thread: Thread, body: MessageBody, extras: Extras): MessageRow {
+  return deliverStored(tx, body, (place) => store(tx, thread, body, extras, place));
 }
 
 export function sendAsAgent(tx: Tx, draft: Draft, terms: SendTerms): Sent {
@@ -104,20 +113,20 @@ export function sendAsAgent(tx: Tx, draft: Draft, terms: SendTerms): Sent {
   const rule = holdRuleFor({ mode: modeIn(tx, terms.mode), irreversible, guardTripped });
   const applied = [...terms.contracts, ...(governing && governing.name !== body.contract ? [governing] : [])];
   const contracts = applied.filter(({ name }) => name === null || rule === "review" || rule === "loop_guard");
-  const stored = store(tx, thread, body, {
+  const extras = {
     agent: nameKey(sender),
     contracts,
     governedBy: thread.contract,
     trip: terms.trip,
-  });
-  const row = rule ? hold(tx, stored, rule) : deliver(tx, stored);
+  };
+  const row = rule ? hold(tx, store(tx, thread, body, extras), rule) : storeDelivered(tx, thread, body, extras);
   return { message: toSent(tx, row), review: reviewItemOf(tx, row) };
 }
 
 export function postAsPerson(tx: Tx, draft: Draft): Message {
   return toMessage(
     tx,
-    deliver(tx, store(tx, threadFor(tx, draft), draft.body, { agent: null, contracts: [] })),
+    storeDelivered(tx, threadFor(tx, draft), draft.body, { agent: null, contracts: [] }),
   );
 }
 
@@ -125,7 +134,7 @@ export function postAsPerson(tx: Tx, draft: Draft): Message {
 export function announce(tx: Tx, n: number, content: string, newcomer: string | undefined): void {
   const thread = requireOpen(tx, requireThread(tx, n));
   const body: MessageBody = { to: [], content, wake: false, from_kind: "system" };
-  deliver(tx, store(tx, thread, body, { agent: null, contracts: [] }));
+  storeDelivered(tx, thread, body, { agent: null, contracts: [] });
   try {
     if (newcomer) join(tx, newcomer);
   } catch (error) {

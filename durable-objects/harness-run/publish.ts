@@ -65,7 +65,7 @@ export function publish(tx: Tx, run: Run, listing: RunListing, unhurried: boolea
       const news = { started: happened("run.started"), newWork };
       tx.send(indexRun, { ...entry, ...news }, unhurried ? "background" : "awaited");
     } else {
-      tx.send(indexRun, entry, "gathered");
+      tx.send(indexRun, { ...entry, onlyRoles: true }, "gathered");
       if (newWork) tx.send(announceWork, tx.objectId, "background");
     }
     // No caller looks next in another agent's inbox, so no step waits for those.

@@ -12,6 +12,8 @@ export interface RunEntry {
   /** Whether the run has just started, and whether it has just made work available. */
   started: boolean;
   newWork: boolean;
+  /** Set when nothing but the roles can have changed, so that there may be nothing to write. */
+  onlyRoles?: true;
 }
 
 /** For new work in roles that the index lists already. */

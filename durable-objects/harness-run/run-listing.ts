@@ -20,6 +20,8 @@ export function entryOf(run: Run, available: ItemRow[], version: number): RunEnt
 export class RunListing {
   /** The index holds at least these, even halfway through a write. An eviction forgets them, which is safe. */
   #listed: string[] = [];
+  /** Whether it holds no more than those either. */
+  #isExact = false;
   #writes = 0;
 
   lists(roles: string[]): boolean {
@@ -29,6 +31,7 @@ export class RunListing {
   /** For whatever is about to list the run with just these roles. Returns that write's number. */
   willWrite(roles: string[]): number {
     this.#listed = this.#listed.filter((role) => roles.includes(role));
+    this.#isExact = false;
     return ++this.#writes;
   }
 
@@ -40,12 +43,16 @@ export class RunListing {
         let write = 0;
         const reading = read((run, { committedSeq }) => {
           const entry = entryOf(run, availableItems(run), committedSeq);
-          write = this.willWrite(entry.roles);
+          const isSame = this.#isExact && this.lists(entry.roles) && entry.roles.length === this.#listed.length;
+          if (!isSame || entries.some((sent) => !sent.onlyRoles)) write = this.willWrite(entry.roles);
           return entry;
         });
         const present = unwrap(await reading);
+        if (write === 0) return;
         await indexRun.deliver(env, workspace, [present, ...entries]);
-        if (write === this.#writes) this.#listed = present.roles;
+        if (write !== this.#writes) return;
+        this.#listed = present.roles;
+        this.#isExact = true;
       },
     };
   }

@@ -144,7 +144,9 @@ export class EventLog {
       .from(events)
       .where(and(after, lte(events.seq, through)));
     const batch = rows.orderBy(events.seq).all();
+    const startedAt = Date.now();
     await this.#env.DB.prepare(insertBatch).bind(this.#workspace, this.#chain, JSON.stringify(batch)).run();
+    this.#gathering.departureTook(Date.now() - startedAt);
     // The mark moves only after this, so the webhooks hear of these events even across a crash.
     await feedOf(this.#env, this.#workspace).poke([...new Set(batch.map((event) => event.type))]);
     this.#setMark("copied", Math.max(through, this.#mark("copied")));

@@ -9,7 +9,7 @@ import { type ObjectPage, type ReadFrom, loadObject, readObject } from "../trans
 import { backOffMs } from "./deadline.ts";
 import type { Env } from "./env.ts";
 import { EventLog } from "./event-log.ts";
-import { Gathering, longestGatheringMs } from "./gathering.ts";
+import { Gathering } from "./gathering.ts";
 import { logError } from "./log-error.ts";
 import { Outbox, type OutboxRow } from "./outbox.ts";
 import { registerChain } from "./register-chain.ts";
@@ -166,7 +166,7 @@ export abstract class KernelObject extends SocketObject {
     const now = Date.now();
     await this.#outbox.push(this.#fireTimers(now));
     // Gathered rows all leave with the first of them.
-    const pushing = this.#outbox.pushDue(now + longestGatheringMs);
+    const pushing = this.#outbox.pushDue(Math.max(now, this.#gathering.lastDueAt));
     await Promise.all([pushing, this.#log.dueAt < Infinity && this.#log.copy()]);
     this.#outboxDueAt = this.#outbox.nextDueAt();
     this.#timers.refresh();
@@ -194,6 +194,7 @@ export abstract class KernelObject extends SocketObject {
         if (event.seq === 1) tx.send(registerChain, this.objectId);
         return (head = { seq: event.seq, hash: event.hash });
       },
+      nextSeq: () => head.seq + 1,
       eraseHistory: () => this.#log.erase(head.seq),
       send: (delivery, payload, pace = "awaited") => {
         const dueAt = pace === "gathered" ? this.#gathering.dueAt(now) : now + backOffMs(0);

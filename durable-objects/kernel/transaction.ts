@@ -55,6 +55,8 @@ export interface Tx extends Reader {
   actor: Actor;
   /** Appends to the hash chain. The new `seq` also serves as the version of an index row. */
   record(event: EventDraft): ChainHead;
+  /** The `seq` that the next event will get. */
+  nextSeq(): number;
   /** Erases the payload of every event so far, here and in the audit copy. */
   eraseHistory(): void;
   /** Pushed before the command answers, unless `pace` says otherwise, and retried until it succeeds. */
