@@ -19,7 +19,12 @@ const selectLastSeq = prepared((db) =>
 const markDelivered = prepared((db) =>
   db
     .update(messages)
-    .set({ status: "delivered", seq: given("seq"), version: given("version"), deliveredAt: given("deliveredAt") })
+    .set({
+      status: "delivered",
+      seq: given("seq"),
+      version: given("version"),
+      deliveredAt: given("deliveredAt"),
+    })
     .where(eq(messages.n, given("n")))
     .prepare(),
 );
@@ -72,7 +77,11 @@ export function deliver(tx: Tx, waiting: MessageRow): MessageRow & Place {
 }
 
 /** Has `store` write a message with its place in the channel, and makes it unread for every other member. */
-export function deliverStored(tx: Tx, body: MessageBody, store: (place: Place) => MessageRow): MessageRow & Place {
+export function deliverStored(
+  tx: Tx,
+  body: MessageBody,
+  store: (place: Place) => MessageRow,
+): MessageRow & Place {
   const { db } = tx;
   // Only now, so that a tag in a held message tells its agent nothing.
   for (const name of body.to) admit(tx, name);

@@ -119,15 +119,14 @@ export function sendAsAgent(tx: Tx, draft: Draft, terms: SendTerms): Sent {
     governedBy: thread.contract,
     trip: terms.trip,
   };
-  const row = rule ? hold(tx, store(tx, thread, body, extras), rule) : storeDelivered(tx, thread, body, extras);
+  const row = rule
+    ? hold(tx, store(tx, thread, body, extras), rule)
+    : storeDelivered(tx, thread, body, extras);
   return { message: toSent(tx, row), review: reviewItemOf(tx, row) };
 }
 
 export function postAsPerson(tx: Tx, draft: Draft): Message {
-  return toMessage(
-    tx,
-    storeDelivered(tx, threadFor(tx, draft), draft.body, { agent: null, contracts: [] }),
-  );
+  return toMessage(tx, storeDelivered(tx, threadFor(tx, draft), draft.body, { agent: null, contracts: [] }));
 }
 
 /** Switchboard's own word on a run's progress. It wakes nobody, and never brings a deleted channel back. */

@@ -43,7 +43,8 @@ export class RunListing {
         let write = 0;
         const reading = read((run, { committedSeq }) => {
           const entry = entryOf(run, availableItems(run), committedSeq);
-          const isSame = this.#isExact && this.lists(entry.roles) && entry.roles.length === this.#listed.length;
+          const isSame =
+            this.#isExact && this.lists(entry.roles) && entry.roles.length === this.#listed.length;
           if (!isSame || entries.some((sent) => !sent.onlyRoles)) write = this.willWrite(entry.roles);
           return entry;
         });

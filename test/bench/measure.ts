@@ -74,10 +74,12 @@ export async function timeEach({ run, before, after }: Contender, count: number)
 }
 
 async function rateOf(run: Work, connections: number, each: number): Promise<number> {
+  const inEveryLane = (count: number) =>
+    Promise.all(Array.from({ length: connections }, (_, lane) => timeEach({ run: () => run(lane) }, count)));
+  // A slow peer's turn can outlast the ten seconds after which the others' objects are evicted.
+  await inEveryLane(1);
   const start = performance.now();
-  await Promise.all(
-    Array.from({ length: connections }, (_, lane) => timeEach({ run: () => run(lane) }, each)),
-  );
+  await inEveryLane(each);
   return (connections * each * 1000) / (performance.now() - start);
 }
 
