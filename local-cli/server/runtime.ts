@@ -11,15 +11,19 @@ if (process.platform !== "win32") {
   spawn("/bin/sh", ["-c", "read _; kill -KILL 0"], { stdio: ["pipe", "ignore", "ignore"] });
 }
 
+function failing(what: string): (error: unknown) => void {
+  return (error) => {
+    const cause = `The control plane ${what}: ${error instanceof Error ? error.message : String(error)}`;
+    const known = error instanceof SwitchboardError ? error : new SwitchboardError("start_failed", cause);
+    process.send?.(known.toFailure() satisfies RuntimeReport, () => process.exit(1));
+  };
+}
+
 async function run(options: RuntimeOptions): Promise<void> {
   if (!process.connected) process.exit();
-  process.send?.({ ok: true, url: await serve(options) } satisfies RuntimeReport);
+  process.send?.({ ok: true, url: await serve(options, failing("has stopped")) } satisfies RuntimeReport);
   // Starting leaves copies of the bundle behind, and an idle process has no cause to collect them.
   setTimeout(() => globalThis.gc?.({ type: "major", flavor: "last-resort" }), 5000);
 }
 
-run(JSON.parse(process.argv[2] ?? "")).catch((error: unknown) => {
-  const cause = `The control plane did not start: ${error instanceof Error ? error.message : String(error)}`;
-  const known = error instanceof SwitchboardError ? error : new SwitchboardError("start_failed", cause);
-  process.send?.(known.toFailure() satisfies RuntimeReport, () => process.exit(1));
-});
+run(JSON.parse(process.argv[2] ?? "")).catch(failing("did not start"));

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Miniflare } from "miniflare";
+import { Log, LogLevel, Miniflare } from "miniflare";
 import { createClient } from "../../core/contract/client.ts";
 import { httpTransport } from "../connection/http-transport.ts";
 import { claimPort, localUrl } from "./address.ts";
@@ -11,8 +11,8 @@ import type { RuntimeOptions } from "./runtime-messages.ts";
 import { startUpChanges } from "./start-up-changes.ts";
 import { lockState } from "./state-lock.ts";
 
-/** Starts the built Worker on the state in `configDir`, and returns its URL. */
-export async function serve(options: RuntimeOptions): Promise<string> {
+/** Starts the built Worker on the state in `configDir`, and returns its URL. `onLost` hears if it cannot be kept running. */
+export async function serve(options: RuntimeOptions, onLost: (error: unknown) => void): Promise<string> {
   const { configDir, host, port: wantedPort } = options;
   // Everything written from here on, workerd's databases included, is for this account alone.
   process.umask(0o077);
@@ -40,7 +40,11 @@ export async function serve(options: RuntimeOptions): Promise<string> {
   saveConnection(configDir, { url, token });
 
   await release();
-  await new Miniflare(miniflareOptions({ stateDir, rootKey, socket: { host, port } })).ready;
+  // miniflare starts workerd again after a crash. If that fails, it only logs an error and rejects `ready`.
+  const log = new Log(LogLevel.NONE);
+  const serving = new Miniflare({ ...miniflareOptions({ stateDir, rootKey, socket: { host, port } }), log });
+  await serving.ready;
+  log.error = () => void serving.ready.catch(onLost);
   const working = await ensureKey(url, rootKey, token);
   if (working !== token) saveConnection(configDir, { url, token: working });
   return url;

@@ -1,9 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { projectRoot } from "../support/cli.ts";
 import { startServer, type TestServer } from "../support/server.ts";
 
 let server: TestServer;
@@ -103,6 +104,23 @@ test("killing the runtime alone leaves no workerd either, and the command says w
   expect(await closed).toEqual([1, null]);
   expect(server.log).toContain("The runtime ended unexpectedly (SIGKILL)");
   await expectGone(family);
+});
+
+test("a workerd that crashes and cannot be started again ends the command, which says so", async () => {
+  const workerd = join(server.home, "workerd");
+  symlinkSync(join(projectRoot, "node_modules/workerd/bin/workerd"), workerd);
+  server.env.MINIFLARE_WORKERD_PATH = workerd;
+  await server.start();
+  delete server.env.MINIFLARE_WORKERD_PATH;
+  rmSync(workerd);
+  writeFileSync(workerd, "#!/bin/sh\nexit 1\n", { mode: 0o755 });
+  const closed = once(server.process!, "close");
+  process.kill(
+    descendants(server.process!.pid!).find(({ name }) => name.endsWith("workerd"))!.pid,
+    "SIGKILL",
+  );
+  expect(await closed).toEqual([1, null]);
+  expect(server.log).toContain("The control plane has stopped");
 });
 
 test("state whose root key is gone is left alone", async () => {
