@@ -21,6 +21,7 @@ export const benchCase: BenchCase = {
     const { call } = await grant();
     return {
       floor: floor(),
+      "two bare writes": floor("two-writes"),
       "gateway, 2025-11-25": () => call("2025-11-25"),
       "gateway, 2026-07-28": () => call("2026-07-28"),
       ...(await bench.peer("mcp-proxy", () => startMcpProxy(bench))),

@@ -13,6 +13,7 @@ export const benchCase: BenchCase = {
     const listener = await pair.listen(onEnd);
     return {
       floor: await floor(),
+      "three bare writes": await floor("three-objects"),
       REST: untilWoken(listener, pair.sendOverRest),
       MCP: untilWoken(listener, pair.sendOverMcp),
     };

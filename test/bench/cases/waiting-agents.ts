@@ -13,7 +13,7 @@ const agentsPerChannel = 100;
 
 /** Waits must all begin well within their 55 s. Listeners have no such bound, and arrive as a fleet might. */
 const crowds = [
-  { way: "agent_wait", wait: longPoll, perSecond: Infinity },
+  { way: "agent_wait", wait: longPoll, perSecond: 40 },
   { way: "listen", wait: listen, perSecond: 15 },
 ];
 

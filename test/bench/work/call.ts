@@ -22,12 +22,16 @@ const forwardingFloor = `
     async fetch(request, env) {
       const body = await request.text();
       await env.FLOOR.getByName(request.url).write(body);
-      return fetch(env.UPSTREAM, { method: "POST", headers: { "content-type": "application/json" }, body });
+      const reply = await fetch(env.UPSTREAM, { method: "POST", headers: { "content-type": "application/json" }, body });
+      if (!request.url.endsWith("/two-writes")) return reply;
+      const result = await reply.text();
+      await env.FLOOR.getByName(request.url).write(result);
+      return new Response(result, reply);
     },
   };
 `;
 
-/** Gives a call through the floor's object of that name. */
+/** Gives a call through the floor's object of that name. `two-writes` also records the end, as the product does. */
 export async function startCallFloor(onEnd: OnEnd, upstream: string) {
   const url = await startFloor(onEnd, forwardingFloor, { UPSTREAM: upstream });
   return (name = "one") =>

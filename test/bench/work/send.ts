@@ -22,12 +22,20 @@ const relayingFloor = `
       this.ctx.storage.sql.exec("INSERT INTO messages (body) VALUES (?)", body);
       for (const socket of this.ctx.getWebSockets()) socket.send(body);
     }
+    async pass(body, next) {
+      this.relay(body);
+      await this.env.FLOOR.getByName(next).relay(body);
+    }
   }
   export default {
     async fetch(request, env) {
       const floor = env.FLOOR.getByName(request.url);
       if (request.method === "GET") return floor.fetch(request);
-      await floor.relay(await request.text());
+      const body = await request.text();
+      if (request.url.endsWith("/three-objects")) {
+        await env.FLOOR.getByName("sender").relay(body);
+        await env.FLOOR.getByName("channel").pass(body, request.url);
+      } else await floor.relay(body);
       return Response.json({});
     },
   };
@@ -60,7 +68,10 @@ export async function connect(onEnd: OnEnd, url: string, headers: Record<string,
   return socket;
 }
 
-/** Gives a send through the floor's object of that name, to a listener of its own. */
+/**
+ * Gives a send through the floor's object of that name, to a listener of its own. The name `three-objects` takes
+ * the product's route with none of its work: a write for the sender, one for the channel and one for the recipient.
+ */
 export async function startSendFloor(onEnd: OnEnd) {
   const url = await startFloor(onEnd, relayingFloor);
   return async (name = "one") =>
