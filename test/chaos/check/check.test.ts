@@ -14,6 +14,16 @@ test("a run fails for each promise that it never exercised and each fault that n
   ]);
 });
 
+function refusal(more: object) {
+  return { type: "call.refused", payload: { error: "No mandate is named m.aaaaaaaaaa.", ...more } };
+}
+
+test("a workspace's own audited refusal may quote the foreign id that it asked for", () => {
+  const history = soundHistory();
+  history.listing.attempts[0]!.body.items.push(refusal({}));
+  expect(checkHistory(history)[8]!.violations).toEqual([]);
+});
+
 type Spoil = (history: ReturnType<typeof soundHistory>) => unknown;
 
 test.each<[promise: number, what: string, told: string, spoil: Spoil]>([
@@ -75,6 +85,21 @@ test.each<[promise: number, what: string, told: string, spoil: Spoil]>([
     "a list has another workspace's id",
     "was told of",
     (it) => it.listing.attempts[0]!.body.items.push("m.aaaaaaaaaa"),
+  ],
+  [
+    9,
+    "an audited refusal has another workspace's id outside its words",
+    "was told of",
+    (it) => it.listing.attempts[0]!.body.items.push(refusal({ mandateUid: "m.aaaaaaaaaa" })),
+  ],
+  [
+    9,
+    "an audited refusal quotes an id that nobody there asked for",
+    "was told of",
+    (it) => {
+      it.listing.attempts[0]!.body.items.push(refusal({}));
+      it.requests.splice(it.requests.indexOf(it.foreign), 1);
+    },
   ],
 ])("promise %i is found violated when %s", (promise, _what, told, spoil) => {
   const history = soundHistory();

@@ -22,11 +22,26 @@ export const workspacesAreSealed: Check = function* (history) {
   const foreignIn = (value: unknown, workspace: string) =>
     marksIn(value).filter((mark) => (owners.get(mark) ?? workspace) !== workspace);
 
+  // The audit keeps a refusal's words, and those quote the id that the workspace itself asked for.
+  const asked = new Set(
+    history.requests.flatMap(({ caller, input }) =>
+      marksIn(input).map((mark) => `${caller.workspace} ${mark}`),
+    ),
+  );
+  const withoutEchoes = (value: unknown, workspace: string): unknown =>
+    JSON.parse(JSON.stringify(value), (_key, part) => {
+      const error = part?.type === "call.refused" ? part.payload?.error : undefined;
+      const isEcho = error && foreignIn(error, workspace).every((mark) => asked.has(`${workspace} ${mark}`));
+      return isEcho ? { ...part, payload: { ...part.payload, error: "" } } : part;
+    });
+
   for (const request of history.requests) {
     const { caller, input, attempts, op } = request;
     if (!isAnswered(request)) continue;
     const named = foreignIn(input, caller.workspace);
-    const leaked = foreignIn(attempts, caller.workspace).find((mark) => !named.includes(mark));
+    const leaked = foreignIn(withoutEchoes(attempts, caller.workspace), caller.workspace).find(
+      (mark) => !named.includes(mark),
+    );
     const leak = leaked && `${describe(request)} was told of ${leaked}, which is ${owners.get(leaked)}'s.`;
     if (named.length > 0) {
       yield [
