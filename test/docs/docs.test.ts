@@ -9,6 +9,7 @@ import { projectRoot } from "../support/cli.ts";
 import { faults, filesAt, pages, read } from "./pages.ts";
 
 const notInTheCode = [
+  "--perf-basic-prof",
   // Placeholders and examples.
   "AGENT_ID",
   "GIT_URL",
