@@ -31,3 +31,18 @@ export const runSources = sqliteTable(
     index("run_sources_run").on(table.workspace, table.runId, table.nodeId),
   ],
 );
+
+/**
+ * The roles of the agents that are not revoked, spelt as they were given. Triggers on `credentials` keep it, so it
+ * changes with the credential whoever writes that, a restore included.
+ */
+export const agentRoles = sqliteTable(
+  "agent_roles",
+  {
+    workspace: text().notNull(),
+    role: text().notNull(),
+    agent: text().notNull(),
+    credentialId: text().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.workspace, table.role, table.agent, table.credentialId] })],
+);

@@ -44,6 +44,7 @@ export const leftOutTables = {
   workspaces: "The manifest has its row.",
   freezes: "A restore makes its own.",
   keyring: "It is the deployment's.",
+  agent_roles: "They follow from the credentials.",
   log_totals: "They are counted again.",
   replays: "They are keyed by credentials that do not carry over.",
   invitations: "Their links name the old host.",
