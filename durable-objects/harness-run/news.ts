@@ -6,7 +6,7 @@ import { describeNews } from "../../core/harness/views/news.ts";
 import { locate } from "../../core/messaging/ids.ts";
 import { callAboutDecision } from "../inbox/callouts.ts";
 import { objectIn } from "../kernel/env.ts";
-import { hasFreeze } from "../kernel/has-freeze.ts";
+import { holdDuringFreeze } from "../kernel/hold.ts";
 import type { Delivery, Tx } from "../kernel/transaction.ts";
 
 interface News {
@@ -24,8 +24,8 @@ const gone: string[] = ["channel_not_found", "conversation_not_found", "conversa
 
 export const postNews: Delivery<News> = {
   kind: "news",
-  isHeld: async (env, workspace, news) => news.some(({ isClaim }) => !isClaim) && hasFreeze(env, workspace),
   async deliver(env, workspace, payloads) {
+    if (payloads.some(({ isClaim }) => !isClaim)) await holdDuringFreeze(env, workspace);
     for (const { conversation, runId, version, content, newcomer } of payloads) {
       const { ownerId, n } = locate("conversation", conversation);
       const call = { actor: systemActor, idempotency: { key: `${runId}/${version}`, inputHash: "" } };

@@ -1,15 +1,14 @@
-import { sql } from "drizzle-orm";
 import type { RunSummary } from "../../core/contract/records/run.ts";
 import { isoTime } from "../../core/duration.ts";
 import { foldText } from "../../core/fold-text.ts";
 import { barredFrom } from "../../core/harness/run/distinct.ts";
 import { idOf, nodeOf, type Run } from "../../core/harness/run/run.ts";
 import type { ItemRow } from "../../core/harness/run/state.ts";
-import { type Callout, callAgents } from "../inbox/callouts.ts";
-import { d1 } from "../kernel/d1.ts";
+import { type Callout, pushCallouts } from "../inbox/callouts.ts";
 import type { Env } from "../kernel/env.ts";
-import { hasFreeze } from "../kernel/has-freeze.ts";
+import { Held } from "../kernel/hold.ts";
 import type { Delivery } from "../kernel/transaction.ts";
+import { findStaff } from "./staff.ts";
 
 /** What one role of a run has to claim, as of `version`: its newest work item, or none. */
 interface Offer {
@@ -41,42 +40,39 @@ export function offersOf(run: Run, available: ItemRow[], version: number): Offer
 /** Puts each offer into the inboxes of the agents that were given its role. */
 async function makeOffers(env: Env, workspace: string, run: Origin, offers: Offer[]): Promise<void> {
   const { run_id, harness } = run;
-  const spellings = (role: string): string[] => [role, `${harness}/${role}`];
-  const wanted = JSON.stringify(offers.flatMap(({ role }) => spellings(role)));
-  // The table is declared in the Worker, which objects cannot import.
-  const staff = await d1(env).all<{ agent: string; role: string }>(sql`
-    select name as agent, given.value as role from credentials, json_each(grants, '$.roles') as given
-    where workspace = ${workspace} and kind = 'agent' and revoked_at is null
-      and given.value in (select value from json_each(${wanted}))`);
+  const staff = await findStaff(
+    env,
+    workspace,
+    harness,
+    offers.map(({ role }) => role),
+  );
+  if (staff.isFrozen) throw new Held();
 
   const callouts = offers.flatMap(({ role, version, item }) =>
-    staff
-      .filter((member) => spellings(role).includes(member.role))
-      .map(({ agent }): Callout => {
-        const place = { agent, source: `${run_id}/${role}`, version };
-        if (!item || item.barred.includes(foldText(agent))) return { ...place, notice: null };
-        const where = { run_id, channel: run.channel ?? "", conversation: run.conversation ?? "" };
-        const preview = `"${item.node}" needs an agent with the role ${role}. Call work_claim with ${item.id}.`;
-        return {
-          ...place,
-          notice: {
-            kind: "work",
-            id: item.id,
-            ...where,
-            from: harness,
-            addressed: true,
-            preview,
-            at: item.at,
-          },
-        };
-      }),
+    staff.agentsWith(role).map((agent): Callout => {
+      const place = { agent, source: `${run_id}/${role}`, version };
+      if (!item || item.barred.includes(foldText(agent))) return { ...place, notice: null };
+      const where = { run_id, channel: run.channel ?? "", conversation: run.conversation ?? "" };
+      const preview = `"${item.node}" needs an agent with the role ${role}. Call work_claim with ${item.id}.`;
+      return {
+        ...place,
+        notice: {
+          kind: "work",
+          id: item.id,
+          ...where,
+          from: harness,
+          addressed: true,
+          preview,
+          at: item.at,
+        },
+      };
+    }),
   );
-  await callAgents.deliver(env, workspace, callouts);
+  await pushCallouts(env, workspace, callouts);
 }
 
 export const offerWork: Delivery<{ origin: Origin; offers: Offer[] }> = {
   kind: "offers",
-  isHeld: hasFreeze,
   async deliver(env, workspace, payloads) {
     const all = payloads.flatMap((payload) => payload.offers).toSorted((a, b) => a.version - b.version);
     const offers = [...new Map(all.map((offer) => [offer.role, offer])).values()];

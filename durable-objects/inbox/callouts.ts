@@ -2,8 +2,9 @@ import { eq, inArray, sql } from "drizzle-orm";
 import { unwrap } from "../../core/contract/errors/index.ts";
 import type { ListenMessage, Notice } from "../../core/contract/records/messaging-inbox.ts";
 import { inboxIdOf } from "../../core/messaging/ids.ts";
-import { objectIn } from "../kernel/env.ts";
-import { hasFreeze } from "../kernel/has-freeze.ts";
+import { type Env, objectIn } from "../kernel/env.ts";
+import { holdDuringFreeze } from "../kernel/hold.ts";
+import { given, prepared } from "../kernel/prepared.ts";
 import type { Delivery, Reader, Tx } from "../kernel/transaction.ts";
 import { callouts, notices } from "./tables.ts";
 import { wakeTag } from "./unread.ts";
@@ -18,22 +19,55 @@ export interface Callout {
 
 const shownAtOnce = 100;
 
+const selectCallout = prepared((db) =>
+  db
+    .select()
+    .from(callouts)
+    .where(eq(callouts.source, given("source")))
+    .prepare(),
+);
+
+const putCallout = prepared((db) => {
+  const set = { version: given("version"), noticeId: given("noticeId") };
+  return db
+    .insert(callouts)
+    .values({ source: given("source"), ...set })
+    .onConflictDoUpdate({ target: callouts.source, set })
+    .prepare();
+});
+
+const deleteNotice = prepared((db) =>
+  db
+    .delete(notices)
+    .where(eq(notices.source, given("source")))
+    .prepare(),
+);
+
+const insertNotice = prepared((db) =>
+  db
+    .insert(notices)
+    .values({
+      source: given("source"),
+      version: given("version"),
+      notice: sql.placeholder("notice"),
+      isCallout: true,
+    })
+    .returning({ cursor: notices.cursor })
+    .prepare(),
+);
+
 /** Callouts may repeat and overtake each other. The same news does not wake the agent twice. */
 export function acceptCallouts(tx: Tx, updates: Callout[]): void {
   const { db } = tx;
   for (const { source, version, notice } of updates) {
-    const stored = db.select().from(callouts).where(eq(callouts.source, source)).get();
+    const stored = selectCallout(db).get({ source });
     if (stored && stored.version >= version) continue;
-    const set = { version, noticeId: notice?.id ?? null };
-    db.insert(callouts)
-      .values({ source, ...set })
-      .onConflictDoUpdate({ target: callouts.source, set })
-      .run();
-    if (stored?.noticeId === set.noticeId) continue;
-    db.delete(notices).where(eq(notices.source, source)).run();
+    const noticeId = notice?.id ?? null;
+    putCallout(db).run({ source, version, noticeId });
+    if (stored?.noticeId === noticeId) continue;
+    deleteNotice(db).run({ source });
     if (!notice) continue;
-    const row = { source, version, notice, isCallout: true };
-    const { cursor } = db.insert(notices).values(row).returning().get();
+    const { cursor } = insertNotice(db).get({ source, version, notice });
     tx.notify(wakeTag, { type: "notices", notices: [{ cursor, ...notice }] } satisfies ListenMessage);
   }
 }
@@ -57,16 +91,21 @@ export function takeCallouts(tx: Tx): Notice[] {
   return taken;
 }
 
+/** For a sender that has found no freeze. */
+export async function pushCallouts(env: Env, workspace: string, all: Callout[]): Promise<void> {
+  const pushes = [...Map.groupBy(all, ({ agent }) => agent)].map(async ([agent, own]) =>
+    unwrap(await objectIn(env.INBOX, workspace, inboxIdOf(workspace, agent)).acceptCallouts(own)),
+  );
+  await Promise.allSettled(pushes);
+  await Promise.all(pushes);
+}
+
 /** A notice wakes once. During a freeze it would be spent on an agent that can do nothing about it. */
 export const callAgents: Delivery<Callout> = {
   kind: "callouts",
-  isHeld: hasFreeze,
   async deliver(env, workspace, payloads) {
-    const pushes = [...Map.groupBy(payloads, ({ agent }) => agent)].map(async ([agent, own]) =>
-      unwrap(await objectIn(env.INBOX, workspace, inboxIdOf(workspace, agent)).acceptCallouts(own)),
-    );
-    await Promise.allSettled(pushes);
-    await Promise.all(pushes);
+    await holdDuringFreeze(env, workspace);
+    await pushCallouts(env, workspace, payloads);
   },
 };
 

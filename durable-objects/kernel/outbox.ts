@@ -1,6 +1,7 @@
 import { eq, lte, min, sql } from "drizzle-orm";
 import { backOffMs, within } from "./deadline.ts";
 import type { Env } from "./env.ts";
+import { Held } from "./hold.ts";
 import { logError } from "./log-error.ts";
 import { prepared } from "./prepared.ts";
 import { outbox } from "./tables.ts";
@@ -131,11 +132,10 @@ export class Outbox {
   async #deliver(delivery: Delivery<unknown>, rows: OutboxRow[]): Promise<Outcome> {
     try {
       const payloads = rows.map((row) => row.payload);
-      const asking = delivery.isHeld?.(this.#env, this.#workspace, payloads);
-      if (asking && (await within(pushTimeoutMs, asking))) return "held";
       await within(pushTimeoutMs, delivery.deliver(this.#env, this.#workspace, payloads));
       return "delivered";
     } catch (error) {
+      if (error instanceof Held) return "held";
       logError(`outbox ${delivery.kind}`, error);
       return "failed";
     }

@@ -26,9 +26,8 @@ export interface Call {
 export interface Delivery<Payload> {
   /** Stored in the outbox, so it must never be renamed. */
   kind: string;
+  /** May throw `Held`. */
   deliver(env: Env, workspace: string, payloads: Payload[]): Promise<void>;
-  /** Whether these must stay in the outbox for now. That is no failure, and it is asked again. */
-  isHeld?(env: Env, workspace: string, payloads: Payload[]): Promise<boolean>;
 }
 
 /** `background` leaves at once without holding up the answer; `gathered` leaves with the next audit batch. */

@@ -17,8 +17,13 @@ export interface Caller {
   call: string;
 }
 
+/** The two ways in which an agent can be given a harness's role. */
+export function spellingsOf(harness: string, role: string): string[] {
+  return [role, `${harness}/${role}`];
+}
+
 export function hasRole(roles: readonly string[] | undefined, harness: string, role: string): boolean {
-  return !roles || roles.includes(role) || roles.includes(`${harness}/${role}`);
+  return !roles || spellingsOf(harness, role).some((spelling) => roles.includes(spelling));
 }
 
 /** Every policy that binds the role must allow the call. A person is bound by none. */
