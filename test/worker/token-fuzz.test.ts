@@ -30,6 +30,15 @@ function read(token: string) {
   );
 }
 
+/** Base64 can spell one signature in several ways: with padding, white space or other spare bits. */
+function signatureIn(text: string): string | undefined {
+  try {
+    return Uint8Array.fromBase64(text, { alphabet: "base64url" }).toHex();
+  } catch {
+    return undefined;
+  }
+}
+
 test("a token is the standard's HS256 signature of its claims, and gives them back", async () => {
   const { signing, version } = (await loadKeyring(env)).current;
   const property = fc.asyncProperty(claims, async (given) => {
@@ -40,7 +49,7 @@ test("a token is the standard's HS256 signature of its claims, and gives them ba
   await fc.assert(property, { seed: 1, numRuns: 100 });
 });
 
-test("no edit of a token gives other claims, even once the token itself has been accepted", async () => {
+test("an edited token is refused unless it spells the same signature, even once the token itself has been accepted", async () => {
   const inserted = fc.oneof(
     fc.constantFrom("", ".", "=", " ", "\n", "A", "-", "+"),
     fc.string({ unit: "binary" }),
@@ -55,12 +64,30 @@ test("no edit of a token gives other claims, even once the token itself has been
       await read(token);
       const at = place % (token.length + 1);
       const edited = token.slice(0, at) + text + token.slice(at + dropped);
-      // Base64 can spell one signature in several ways.
-      const isSignedPartIntact = edited.startsWith(token.slice(0, token.lastIndexOf(".") + 1));
-      expect(isSignedPartIntact ? [given, undefined] : [undefined]).toContainEqual(await read(edited));
+      const cut = token.lastIndexOf(".") + 1;
+      const isRespelled =
+        edited.startsWith(token.slice(0, cut)) &&
+        signatureIn(edited.slice(cut)) === signatureIn(token.slice(cut));
+      expect(isRespelled ? [given, undefined] : [undefined]).toContainEqual(await read(edited));
     },
   );
   await fc.assert(property, { seed: 2, numRuns: 500 });
+});
+
+test("a signature that is cut anywhere, made longer or changed in any one bit is refused", async () => {
+  const given = { kind: "key", workspace: "default", id: "k.0123456789" } as const;
+  const token = await signToken(env, given);
+  const cut = token.lastIndexOf(".") + 1;
+  const right = Uint8Array.fromBase64(token.slice(cut), { alphabet: "base64url" });
+  const signedWith = (signature: Uint8Array) => read(token.slice(0, cut) + spell(signature));
+  expect([right.length, await signedWith(right)]).toEqual([32, given]);
+  const wrong = [...right].flatMap((byte, at) => [
+    right.slice(0, at),
+    right.slice(at + 1),
+    Uint8Array.of(...right, ...new Uint8Array(at + 1)),
+    ...Array.from({ length: 8 }, (_, bit) => right.with(at, byte ^ (1 << bit))),
+  ]);
+  for (const signature of wrong) expect(await signedWith(signature)).toBeUndefined();
 });
 
 test("only the right algorithm, key and shape of claims together are accepted", async () => {
