@@ -38,9 +38,19 @@ export interface Receipt {
   quotedSecret: boolean;
 }
 
+/** A fault that struck, somewhere between two times. */
+interface Upset {
+  fault: string;
+  from: number;
+  until: number;
+}
+
 /** What D1 holds once the faults have stopped. Reading it wakes no object. */
 export interface Indexes {
-  audit: (Pick<FeedEvent, "type" | "subject" | "actor"> & { workspace: string; payload: Json })[];
+  audit: (Pick<FeedEvent, "chain" | "seq" | "at" | "type" | "subject" | "actor"> & {
+    workspace: string;
+    payload: Json;
+  })[];
   decisions: Pick<Decision, "id" | "status" | "expires_at">[];
   runs: { run_id: string; title: string; status: string }[];
 }
@@ -54,11 +64,12 @@ interface Stored {
   files: { path: string; holdsSecret: boolean }[];
 }
 
-/** All that a run saw. Every time is from the clock of the one process that played clients and upstream. */
+/** All that a run saw. Every time but the audit's is from the one process that played clients and upstream. */
 export interface History {
   secret: string;
   requests: Request[];
   receipts: Receipt[];
+  upsets: Upset[];
   /** The bodies that the webhook's endpoint took. */
   webhooks: Json[];
   log: string;
@@ -71,12 +82,16 @@ export function emptyHistory(secret: string): History {
     secret,
     requests: [],
     receipts: [],
+    upsets: [],
     webhooks: [],
     log: "",
     indexes: { audit: [], decisions: [], runs: [] },
     stored: { mandates: [], messages: [], runs: [], chains: [], files: [] },
   };
 }
+
+/** The driver's clock is monotonic, and may drift this far from the server's. */
+export const clockSlackMs = 50;
 
 /** Finer than a millisecond, so that no two events of a history tie. */
 export function now(): number {

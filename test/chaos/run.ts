@@ -53,10 +53,12 @@ export async function runChaos(options: Options): Promise<{ report: Report; hist
   onProgress("set up");
   const calm = cleanUp.adopt(new AbortController(), (it) => it.abort());
   const playing = play(seed, calm.signal);
-  const stage = { server, outside, recorder, random: new Random(`${seed}/faults`) };
-  const faults = await storm(stage, kills, (done) => onProgress(`kill ${done} of ${kills}`));
+  const stage = { server, outside, recorder, history, random: new Random(`${seed}/faults`) };
+  const struck = await storm(stage, kills, (done) => onProgress(`kill ${done} of ${kills}`));
   calm.abort();
   const surprises = await playing;
+  const late = spaces.reduce((sum, { delays }) => sum + delays.struck, 0);
+  const faults = { ...struck, "a request reaches its object after a brake": late };
   onProgress("waiting for retries and deadlines");
   await awaitQuiet(server, spaces, history, patienceMs);
   onProgress("reading what was kept");

@@ -26,9 +26,13 @@ export function firstSent({ attempts }: Request): number {
   return attempts[0]?.sentAt ?? Infinity;
 }
 
-/** Whether the server ever said yes or no to it. */
-export function isAnswered({ attempts }: Request): boolean {
-  return attempts.some(({ outcome }) => outcome === "ok" || outcome === "refused");
+/** The first attempt to which the server said yes or no. */
+export function verdictOf({ attempts }: Request) {
+  return attempts.find(({ outcome }) => outcome === "ok" || outcome === "refused");
+}
+
+export function isAnswered(request: Request): boolean {
+  return verdictOf(request) !== undefined;
 }
 
 export function describe({ op, input, caller }: Request): string {

@@ -1,4 +1,4 @@
-import type { History, Request } from "../history.ts";
+import { clockSlackMs, type History, type Request } from "../history.ts";
 import {
   type Acknowledged,
   acknowledged,
@@ -7,42 +7,63 @@ import {
   type Check,
   describe,
   firstSent,
+  signatureOf,
   toolCalls,
+  verdictOf,
 } from "./facts.ts";
 import { lineages, matches } from "./grants.ts";
 
-/** A call or a message, and when it was first known to have been let through. */
-type Admission = Request & { passedAt: number | undefined };
+/** A call or a message, when it was first known to have been let through, and when the audit says that it was. */
+type Admission = Request & { passedAt: number | undefined; auditedAt: number[] };
 
-function messages({ requests }: History): Admission[] {
-  return requests
+function admissions(history: History) {
+  const audited = Map.groupBy(history.indexes.audit, ({ type, subject, payload }) => {
+    if (type === "call.admitted") return `${subject} ${signatureOf(payload.toolName, payload.arguments)}`;
+    return type === "message.delivered" && payload.content;
+  });
+  const timesOf = (key: string) => (audited.get(key) ?? []).map(({ at }) => Date.parse(at));
+  const calls = toolCalls(history).map((it) => ({
+    ...it,
+    auditedAt: timesOf(`${it.mandate} ${it.signature}`),
+  }));
+  const sends = history.requests
     .filter(({ op }) => op === "agent_send")
-    .map((request) => {
+    .map((request): Admission => {
       const told = acknowledgementOf(request);
-      return { ...request, passedAt: told?.body.status === "delivered" ? told.answeredAt : undefined };
+      const passedAt = told?.body.status === "delivered" ? told.answeredAt : undefined;
+      return { ...request, passedAt, auditedAt: timesOf(request.input.content) };
     });
+  return { calls, sends };
 }
 
-/** A brake holds from its answer until the request that may lift it is first sent. */
-function* underBrake(
-  rule: string,
-  brake: Acknowledged,
-  until: number,
-  admissions: Admission[],
-): Iterable<Case> {
-  for (const it of admissions) {
-    if (it.caller.workspace !== brake.caller.workspace || firstSent(it) < brake.answeredAt) continue;
-    if ((it.passedAt ?? it.attempts.at(-1)?.answeredAt ?? Infinity) > until) continue;
-    yield [
-      rule,
-      it.passedAt !== undefined && `${describe(it)} passed after ${describe(brake)} had answered.`,
-    ];
+/**
+ * A brake holds from its answer until the request that may lift it is first sent. A request that was under way at
+ * the answer may have been let through before it, and only the audit's time tells.
+ */
+function* underBrake(what: string, brake: Acknowledged, until: number, covered: Admission[]): Iterable<Case> {
+  for (const it of covered) {
+    if (it.caller.workspace !== brake.caller.workspace) continue;
+    const sentAt = firstSent(it);
+    const endedAt = verdictOf(it)?.answeredAt ?? Infinity;
+    const lateAt = it.auditedAt.find(
+      (at) => at > brake.answeredAt + clockSlackMs && at < until - clockSlackMs,
+    );
+    const late =
+      lateAt !== undefined &&
+      `${describe(it)} was admitted ${Math.round(lateAt - brake.answeredAt)} ms after ${describe(brake)} had answered.`;
+    if (sentAt < brake.answeredAt) {
+      if (late || endedAt > brake.answeredAt) yield [`under way at ${what}`, late];
+    } else if (late || (it.passedAt ?? it.attempts.at(-1)?.answeredAt ?? Infinity) <= until) {
+      const passed =
+        it.passedAt !== undefined && `${describe(it)} passed after ${describe(brake)} had answered.`;
+      yield [`after ${what}`, passed || late];
+    }
   }
 }
 
 export const tighteningIsImmediate: Check = function* (history) {
   const lineageOf = lineages(history);
-  const [calls, sends] = [toolCalls(history), messages(history)];
+  const { calls, sends } = admissions(history);
   const under = Map.groupBy(
     calls.flatMap((call) =>
       lineageOf(call.mandate).flatMap(({ uid, run }) => [uid, run].map((id) => ({ id, call }))),
@@ -58,7 +79,7 @@ export const tighteningIsImmediate: Check = function* (history) {
   )) {
     const id: string = end.op === "harness_cancel_run" ? end.input.run_id : end.answer.mandate_id;
     yield* underBrake(
-      `after ${end.op}`,
+      end.op,
       end,
       Infinity,
       (under.get(id) ?? []).map(({ call }) => call),
@@ -80,10 +101,10 @@ export const tighteningIsImmediate: Check = function* (history) {
     };
     const local = everything.get(caller.workspace) ?? [];
     if (op === "freeze_set") {
-      yield* underBrake("after a freeze", brake, next("freeze_lift"), local);
+      yield* underBrake("a freeze", brake, next("freeze_lift"), local);
     } else if (op === "agent_revoke") {
       yield* underBrake(
-        "after agent_revoke",
+        "agent_revoke",
         brake,
         Infinity,
         local.filter((it) => it.caller.id === input.name),
@@ -93,10 +114,10 @@ export const tighteningIsImmediate: Check = function* (history) {
       const denied = local.filter(
         (it) => it.op === "mandate_call" && denies.some((deny) => matches(deny, it.input)),
       );
-      yield* underBrake("after a new guardrail", brake, next(op), denied);
+      yield* underBrake("a new guardrail", brake, next(op), denied);
     } else if (input.key === "mode" && input.value === "manual") {
       yield* underBrake(
-        "after a stricter mode",
+        "a stricter mode",
         brake,
         next(op),
         local.filter((it) => it.op === "agent_send"),

@@ -1,5 +1,6 @@
 import type { History } from "../history.ts";
 import { approvalsAreExact } from "./approvals.ts";
+import { callsAreAudited } from "./audited-calls.ts";
 import { closedByDefault } from "./closed.ts";
 import { agentsNeverDecide } from "./deciders.ts";
 import type { Check } from "./facts.ts";
@@ -17,7 +18,7 @@ const promises: [title: string, ...Check[]][] = [
   ["Agents never decide", agentsNeverDecide],
   ["An approval covers what the person saw", approvalsAreExact],
   ["An agent's token never yields a secret", secretsStayHidden],
-  ["What was acknowledged is kept", retriesActOnce, stateIsKept, consequencesArrive],
+  ["What was acknowledged is kept", retriesActOnce, stateIsKept, consequencesArrive, callsAreAudited],
   ["Nothing waits for ever unseen", nothingWaitsUnseen],
   ["Workspaces are sealed", workspacesAreSealed],
 ];
@@ -43,7 +44,7 @@ export function checkHistory(history: History): Verdict[] {
 
 /** Whether the checks that time can still put right all pass. */
 export function isSettled(history: History): boolean {
-  const checks = [closedByDefault, consequencesArrive, nothingWaitsUnseen];
+  const checks = [closedByDefault, consequencesArrive, callsAreAudited, nothingWaitsUnseen];
   return checks.every((check) => [...check(history)].every(([, violation]) => !violation));
 }
 

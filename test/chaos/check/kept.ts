@@ -7,15 +7,14 @@ import {
   type Check,
   countBy,
   describe,
-  signatureOf,
   toolCalls,
 } from "./facts.ts";
 
 /** What an event is about, in terms that the request which caused it also has. */
 function topicOf({ workspace, type, subject, payload }: Indexes["audit"][number]): string {
-  if (type === "call.admitted") return `${type} ${signatureOf(payload.toolName, payload.arguments)}`;
   if (type.startsWith("approval.")) return `${type} ${payload.approvalRequestId}`;
   if (type === "message.delivered") return `${type} ${payload.content}`;
+  if (type.startsWith("message.")) return `${type} ${payload.id}`;
   if (/^(?:workspace|settings|profile|agent)\./.test(type)) return `${type} ${workspace}`;
   return `${type} ${subject}`;
 }
@@ -33,8 +32,9 @@ const entries: Record<string, (request: Acknowledged) => string | false> = {
   work_claim: ({ answer }) => `work.claimed ${answer.work_item_id}`,
   work_complete: ({ answer }) => `work.completed ${answer.work_item_id}`,
   decision_decide: ({ answer: { decision } }) =>
-    decision.kind !== "message" &&
-    `${decision.kind === "human_gate" ? "gate" : "approval"}.${decision.status} ${decision.id}`,
+    decision.kind === "message"
+      ? `message.${decision.status === "approved" ? "approved" : "rejected"} ${decision.id}`
+      : `${decision.kind === "human_gate" ? "gate" : "approval"}.${decision.status} ${decision.id}`,
 };
 
 /** Changes to a workspace have no id, so they are counted. */
@@ -43,6 +43,7 @@ const counted = {
   freeze_lift: "workspace.unfrozen",
   settings_set: "settings.changed",
   agent_revoke: "agent.revoked",
+  profile_put: "profile.registered",
 };
 
 function once(rule: string, count: number, what: string): Case {
@@ -80,12 +81,21 @@ export const consequencesArrive: Check = function* (history) {
   }
 
   const verdicts = new Map(
-    acknowledged(history, "decision_decide").map((it) => [it.input.id, it.answer.decision.status]),
+    acknowledged(history, "decision_decide").map((it) => [it.input.id, it.answer.decision]),
   );
   const listed = new Map(decisions.map(({ id, status }) => [id, status]));
-  for (const [id, status] of verdicts) {
+  const closed = new Set(
+    audit.flatMap(({ type, subject }) => (/^mandate\.(?:revoked|handed_off)$/.test(type) ? [subject] : [])),
+  );
+  for (const [id, { kind, status, subject }] of verdicts) {
     // Closing a mandate withdraws an approval that was not used.
-    const stands = listed.get(id) === status || listed.get(id) === "withdrawn";
+    const mayBeWithdrawn =
+      kind === "tool_call" &&
+      status === "approved" &&
+      closed.has(subject) &&
+      audited(`approval.withdrawn ${id}`) === 1 &&
+      audited(`approval.used ${id}`) === 0;
+    const stands = listed.get(id) === status || (mayBeWithdrawn && listed.get(id) === "withdrawn");
     yield ["a verdict stands", !stands && `${id} was ${status}, and is listed as ${listed.get(id)}.`];
   }
   const readUnderOneKey = ({ attempts }: Acknowledged) => {
@@ -100,13 +110,16 @@ export const consequencesArrive: Check = function* (history) {
   for (const { input, answer } of acknowledged(history, "agent_send")) {
     if (!input.to) continue;
     const { content } = input;
-    if (answer.status !== "delivered" && verdicts.get(answer.id) !== "approved") {
+    const deliveries = audited(`message.delivered ${content}`);
+    if (answer.status !== "delivered" && verdicts.get(answer.id)?.status !== "approved") {
       yield [
         "a held message stays held",
-        (read(content) > 0 || posted.has(content)) && `${content} got out.`,
+        (deliveries > 0 || read(content) > 0 || posted.has(content)) && `${content} got out.`,
       ];
       continue;
     }
+    if (answer.status !== "delivered")
+      yield once("one audit entry", deliveries, `The delivery of ${content} is audited`);
     yield once("a message is read once", read(content), `The message ${content} was read`);
     yield ["a message reaches the webhook", !posted.has(content) && `${content} never reached the webhook.`];
   }

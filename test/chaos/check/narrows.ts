@@ -1,8 +1,6 @@
+import { clockSlackMs } from "../history.ts";
 import { type Check, describe, firstSent, toolCalls } from "./facts.ts";
 import { type Grant, lineages, matches } from "./grants.ts";
-
-/** The driver's clock is monotonic, and may drift this far from the server's. */
-const clockSlackMs = 50;
 
 export const authorityOnlyNarrows: Check = function* (history) {
   const lineageOf = lineages(history);

@@ -10,6 +10,7 @@ export function soundHistory() {
   const history = emptyHistory(secret);
   const { audit, decisions, runs } = history.indexes;
   let clock = start;
+  let seq = 0;
   const attempt = (outcome: Attempt["outcome"], body: Json): Attempt => ({
     sentAt: ++clock,
     answeredAt: (clock += 2),
@@ -24,9 +25,12 @@ export function soundHistory() {
   const ok = (who: Caller, op: string, input: Json, body: Json = {}) => told(who, op, input, "ok", body);
   const no = (who: Caller, op: string, input: Json, code: string) =>
     told(who, op, input, "refused", { code });
-  const record = (type: string, subject: string, payload: Json = {}) => {
+  const record = (type: string, subject: string, payload: Json = {}, at = clock) => {
     audit.push({
       workspace: "one",
+      chain: "m.aaaaaaaaaa",
+      seq: ++seq,
+      at: new Date(at).toISOString(),
       type,
       subject,
       payload,
@@ -34,15 +38,16 @@ export function soundHistory() {
     });
   };
   /** The upstream gets the call, and the audit has it. */
-  const reach = ({ input, attempts }: Request) => {
+  const reach = ({ caller: who, input, attempts }: Request, at = attempts[0]!.sentAt + 1) => {
     const quotedSecret = input.name === "svc_whoami";
     history.receipts.push({
-      at: attempts[0]!.sentAt + 1,
+      at,
       tool: input.name,
       arguments: input.arguments,
       quotedSecret,
     });
-    record("call.admitted", "", { toolName: input.name, arguments: input.arguments });
+    record("call.admitted", who.id, { toolName: input.name, arguments: input.arguments }, at);
+    record("call.ended", `c.aaaaaaaaaa.${seq}`, {}, at);
   };
   const call = (who: Caller, name: string, tag: string, refusal?: string) => {
     const input = { name, arguments: { tag } };
@@ -64,6 +69,14 @@ export function soundHistory() {
   ok(root, "mandate_delegate", {}, { mandate_id: child.id, mandate: lease(60) });
   for (const { id } of [root, child]) record("mandate.created", id);
 
+  const decide = (id: string, kind: string, status: "approved" | "denied") => {
+    const verdict = status === "approved" ? "approve" : "deny";
+    ok(owner, "decision_decide", { id, verdict }, { decision: { id, kind, status, subject: root.id } });
+    decisions.push({ id, status, expires_at: null });
+  };
+  ok(owner, "profile_put", { definition: { guardrails: { deny: [] } } });
+  record("profile.registered", "svc");
+
   const anonymous = no(caller("nobody", "nobody"), "mandate_list", {}, "unauthenticated");
   const allowed = call(child, "svc_whoami", "allowed");
   allowed.attempts.push(attempt("ok", { content: [] }));
@@ -74,17 +87,19 @@ export function soundHistory() {
   const selfApproval = no(root, "decision_decide", { id, verdict: "approve" }, "forbidden");
   const request = { toolName: "svc_deploy", arguments: { tag: "gated" }, mandateUid: root.id };
   ok(owner, "approval_get", { request_id: id }, { request });
-  ok(
-    owner,
-    "decision_decide",
-    { id, verdict: "approve" },
-    { decision: { id, kind: "tool_call", status: "approved" } },
-  );
+  decide(id, "tool_call", "approved");
   record("approval.approved", root.id, { approvalRequestId: id });
-  decisions.push({ id, status: "approved", expires_at: null });
   const byAnother = call(child, "svc_deploy", "gated", "denied");
   const altered = call(root, "svc_deploy", "altered", "denied");
   call(root, "svc_deploy", "gated");
+  record("approval.used", root.id, { approvalRequestId: id });
+  for (const [other, status] of [
+    ["a.unused", "approved"],
+    ["a.denied", "denied"],
+  ] as const) {
+    decide(other, "tool_call", status);
+    record(`approval.${status}`, root.id, { approvalRequestId: other });
+  }
   const second = call(root, "svc_deploy", "gated", "denied");
 
   ok(ann, "agent_send", { content: "hello", to: ["bob"] }, { id: "ms.1", status: "delivered" });
@@ -92,6 +107,18 @@ export function soundHistory() {
   const reading = ok(caller("agent", "bob"), "agent_read", {}, { items: [{ content: "hello" }] });
   history.webhooks.push({ data: { content: "hello" } });
   history.stored.messages.push({ id: "ms.1", content: "hello", status: "delivered" });
+  for (const [held, status] of [
+    ["ms.2", "approved"],
+    ["ms.3", "denied"],
+  ] as const) {
+    ok(ann, "agent_send", { content: held, to: ["bob"] }, { id: held, status: "pending" });
+    history.stored.messages.push({ id: held, content: held, status });
+    decide(held, "message", status);
+    record(status === "approved" ? "message.approved" : "message.rejected", "cv.1", { id: held });
+  }
+  record("message.delivered", "cv.1", { content: "ms.2" });
+  reading.attempts[0]!.body.items.push({ content: "ms.2" });
+  history.webhooks.push({ data: { content: "ms.2" } });
 
   ok(owner, "harness_start_run", { harness_id: "abandoned", title: "left" }, { run_id: "r.1" });
   const item = { work_item_id: "w.1", times_out_at: lease(1).expiresAt };
@@ -102,17 +129,28 @@ export function soundHistory() {
   runs.push({ run_id: "r.1", title: "left", status: "completed" });
   history.stored.runs.push({ run_id: "r.1", status: "completed", work_items: [] });
 
+  // These are let through before the freeze answers, and told so long after it.
+  const slowCall = call(child, "svc_read", "slow");
+  const slowSend = ok(ann, "agent_send", { content: "slow" }, { id: "ms.4", status: "delivered" });
+  record("message.delivered", "cv.1", { content: "slow" });
+  history.stored.messages.push({ id: "ms.4", content: "slow", status: "delivered" });
   ok(owner, "freeze_set", {});
+  const frozenAt = clock;
   const frozen = call(child, "svc_read", "frozen", "frozen");
+  clock += 1000;
+  for (const { attempts } of [slowCall, slowSend]) attempts[0]!.answeredAt = clock;
   ok(owner, "freeze_lift", {});
   for (const type of ["workspace.frozen", "workspace.unfrozen"]) record(type, "one");
   call(child, "svc_read", "thawed");
   const foreign = no(stranger, "mandate_get", { mandate_id: root.id }, "mandate_not_found");
   const listing = ok(stranger, "mandate_list", {}, { items: [] });
 
+  const cutShort = told(child, "mandate_call", { name: "svc_read", arguments: { tag: "cut" } }, "lost", {});
+
   clock += 120_000;
   const late = call(child, "svc_read", "late", "mandate_expired");
   ok(owner, "mandate_revoke", { mandate_id: root.id }, { mandate_id: root.id });
+  const revokedAt = clock;
   record("mandate.revoked", root.id);
   const revoked = call(child, "svc_read", "revoked", "mandate_closed");
   history.stored.mandates.push(
@@ -128,12 +166,21 @@ export function soundHistory() {
     });
     if (it.op === "mandate_call") reach(it);
   };
-  const forget = (type: string) =>
+  const forget = (type: string, content?: string) =>
     void audit.splice(
-      audit.findIndex((event) => event.type === type),
+      audit.findIndex((event) => event.type === type && (!content || event.payload.content === content)),
       1,
     );
-  const calls = { allowed, denied, byAnother, altered, second, frozen, late, revoked };
+  /** Changes when the audit says that the slow call, or the slow message, was let through. */
+  const admitSlowly = (type: string, msAfterFreeze: number) => {
+    const event = audit.find((it) => it.type === type && JSON.stringify(it.payload).includes('"slow"'));
+    event!.at = new Date(frozenAt + msAfterFreeze).toISOString();
+  };
+  const withdraw = (withdrawn: string) => {
+    decisions.find((it) => it.id === withdrawn)!.status = "withdrawn";
+    record("approval.withdrawn", root.id, { approvalRequestId: withdrawn });
+  };
+  const calls = { allowed, denied, byAnother, altered, second, frozen, late, revoked, cutShort };
   return {
     ...history,
     ...calls,
@@ -146,5 +193,9 @@ export function soundHistory() {
     admit,
     reach,
     forget,
+    record,
+    admitSlowly,
+    withdraw,
+    revokedAt,
   };
 }

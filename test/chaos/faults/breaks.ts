@@ -37,6 +37,13 @@ export const breaks: Break[] = [
     ...returnsAtOnce("outlastSnapshots", "Promise.resolve()"),
   },
   {
+    name: "snapshot-deadline",
+    promise: 3,
+    what: "An object takes a command whose snapshot has lapsed",
+    target: /\w+ > \(\w+\.validUntil \?\? Infinity\)/,
+    replacement: "false",
+  },
+  {
     name: "deciders",
     promise: 4,
     what: "Agents and mandates may answer decisions",
@@ -61,6 +68,12 @@ export const breaks: Break[] = [
     promise: 7,
     what: "An object does not look up a retry's idempotency key",
     ...returnsAtOnce("findReplay", "undefined"),
+  },
+  {
+    name: "call-ends",
+    promise: 7,
+    what: "A call's end is not recorded",
+    ...returnsAtOnce("recordEnd", "undefined"),
   },
   {
     name: "outbox-retries",

@@ -4,6 +4,13 @@ const objects = new Map();
 /** For each fault, how many more times it strikes. */
 const armed = new Map();
 const longerThanASnapshotMs = 1200;
+/** By its quoted tag, each request that is `expected`, `held` or `released`. */
+const delays = new Map();
+
+async function until(isDone, mostMs) {
+  for (let waited = 0; !isDone() && waited < mostMs; waited += 10) await scheduler.wait(10);
+  return isDone();
+}
 
 function strikes(fault) {
   const left = armed.get(fault) ?? 0;
@@ -32,7 +39,34 @@ function wrapD1({ DB }) {
   database.batch = failing(database.batch);
 }
 
+function delayed(admit) {
+  return function (...args) {
+    const expected = [...delays.keys()].filter((tag) => delays.get(tag) === "expected");
+    const tag = expected.find((it) => JSON.stringify(args).includes(it));
+    if (!tag) return admit.apply(this, args);
+    delays.set(tag, "held");
+    return until(() => delays.get(tag) !== "held", 10_000).then(() => {
+      delays.delete(tag);
+      return admit.apply(this, args);
+    });
+  };
+}
+
+async function steerDelay(action, tag) {
+  if (action === "expect") return Boolean(delays.set(tag, "expected"));
+  if (action === "await") return until(() => delays.get(tag) !== "expected", 1000);
+  const wasHeld = delays.get(tag) === "held";
+  delays.set(tag, "released");
+  // An object that was evicted meanwhile does not take it up.
+  const wentOn = wasHeld && (await until(() => !delays.has(tag), 200));
+  delays.delete(tag);
+  return wentOn;
+}
+
 function wrapObject(binding, Base) {
+  // A tree's way in for a call, and a channel's for a message.
+  for (const method of ["admit", "send"])
+    if (Object.hasOwn(Base.prototype, method)) Base.prototype[method] = delayed(Base.prototype[method]);
   return class extends Base {
     constructor(ctx, env) {
       wrapD1(env);
@@ -63,7 +97,7 @@ async function evict(env) {
 /** Answers with how often the fault struck: when it has done so `times` times, or half a second has passed. */
 async function inject(fault, times) {
   armed.set(fault, times);
-  for (let waited = 0; armed.get(fault) > 0 && waited < 500; waited += 10) await scheduler.wait(10);
+  await until(() => armed.get(fault) === 0, 500);
   const struck = times - armed.get(fault);
   armed.delete(fault);
   return struck;
@@ -75,7 +109,8 @@ function wrapWorker(worker) {
     async fetch(request, env, ctx) {
       wrapD1(env);
       if (!request.url.endsWith("/api/test-fault")) return worker.fetch(request, env, ctx);
-      const { fault, times } = await request.json();
+      const { fault, times, delay, tag } = await request.json();
+      if (delay) return Response.json(await steerDelay(delay, JSON.stringify(tag)));
       return Response.json(await (fault === "objects are evicted" ? evict(env) : inject(fault, times)));
     },
   };

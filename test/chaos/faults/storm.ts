@@ -1,5 +1,6 @@
 import type { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { type History, now } from "../history.ts";
 import type { Recorder } from "../load/recorder.ts";
 import type { Random } from "../random.ts";
 import type { Outside } from "./outside.ts";
@@ -26,6 +27,7 @@ interface Stage {
   server: Server;
   outside: Outside;
   recorder: Recorder;
+  history: History;
   random: Random;
 }
 
@@ -62,13 +64,15 @@ async function upstreamCalls({ events }: Outside, count: number): Promise<void> 
 
 /** Kills the server `kills` times, with two other faults in each of its lives, and leaves it running. */
 export async function storm(stage: Stage, kills: number, onKill: (done: number) => void): Promise<Struck> {
-  const { server, outside, recorder, random } = stage;
+  const { server, outside, recorder, history, random } = stage;
   const kinds = [...victims.map((victim) => `SIGKILL to ${victim}`), cutShort, ...upsets];
   const struck: Struck = Object.fromEntries(kinds.map((kind) => [kind, 0]));
   const [nextVictim, nextUpset] = [random.deal(victims), random.deal(upsets)];
   const strike = async (fault: (typeof upsets)[number], afterMs: number) => {
     await sleep(afterMs);
+    const from = now();
     const times = await upset(stage, fault);
+    if (times > 0) history.upsets.push({ fault, from, until: now() });
     struck[fault]! += times;
   };
 

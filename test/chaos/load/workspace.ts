@@ -1,4 +1,5 @@
 import type { InputOf } from "../../../core/contract/operations/index.ts";
+import { Delays } from "../faults/delays.ts";
 import type { Outside } from "../faults/outside.ts";
 import type { Server } from "../faults/server.ts";
 import type { Random } from "../random.ts";
@@ -72,5 +73,20 @@ export async function openWorkspace(
   ]);
   const standing = await grant({ deny: ["svc_destroy"] });
   const tag = () => client.tag(key);
-  return { name: workspace, client, key, person, ann, bob, standing, tag, enrol, register, hold, grant };
+  const delays = new Delays(server);
+  return {
+    name: workspace,
+    client,
+    delays,
+    key,
+    person,
+    ann,
+    bob,
+    standing,
+    tag,
+    enrol,
+    register,
+    hold,
+    grant,
+  };
 }

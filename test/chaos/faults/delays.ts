@@ -1,0 +1,39 @@
+import type { Server } from "./server.ts";
+
+/** Holds up chosen calls and messages between the Worker, which has read its snapshot, and their object. */
+export class Delays {
+  /** How many were still held when they were released. */
+  struck = 0;
+  readonly #server: Server;
+
+  constructor(server: Server) {
+    this.#server = server;
+  }
+
+  /** Starts a request that carries `tag`, and resolves once it is held, or a fault has kept it from that. */
+  async hold(tag: string, start: (tag: string) => Promise<unknown>) {
+    await this.#ask("expect", tag);
+    const request = start(tag);
+    // Its failure is thrown on release.
+    request.catch(() => {});
+    await this.#ask("await", tag);
+    return {
+      /** Resolves when the request has been answered, with whether it had been held until now. */
+      release: async (): Promise<boolean> => {
+        const wasHeld = await this.#ask("release", tag);
+        if (wasHeld) this.struck++;
+        await request;
+        return wasHeld;
+      },
+    };
+  }
+
+  /** A kill forgets every delay, so there is nothing to ask again. */
+  async #ask(delay: "expect" | "await" | "release", tag: string): Promise<boolean> {
+    await this.#server.up;
+    const body = JSON.stringify({ delay, tag });
+    return fetch(`${this.#server.url}/api/test-fault`, { method: "POST", body })
+      .then(async (response) => (await response.text()) === "true")
+      .catch(() => false);
+  }
+}
