@@ -1,13 +1,22 @@
 import { METHOD_NOT_FOUND, ProtocolErrorCode } from "@modelcontextprotocol/server";
-import { hasCode, type SwitchboardError } from "../contract/errors/index.ts";
+import { type Failure, hasCode, type SwitchboardError } from "../contract/errors/index.ts";
+import { isJsonObject } from "../parse-json.ts";
 import { type UpstreamIdentity, upstreamError } from "./upstream-error.ts";
 
-export const inputMethods = new Set(["sampling/createMessage", "elicitation/create", "roots/list"]);
-
-const inputErrors = new Set<unknown>([
-  ProtocolErrorCode.UrlElicitationRequired,
-  ProtocolErrorCode.MissingRequiredClientCapability,
+const capabilityFor = new Map<unknown, string>([
+  ["sampling/createMessage", "sampling"],
+  ["elicitation/create", "elicitation"],
+  ["roots/list", "roots"],
 ]);
+const capabilities = [...capabilityFor.values()];
+
+export const inputMethods = new Set(capabilityFor.keys());
+
+/** What an upstream asked for, in words, and the client capabilities that it takes. */
+interface Need {
+  what: string;
+  takes: unknown[];
+}
 
 /** Every request of an upstream is answered at once, so that it is never left waiting. */
 export function answerTo(method: string): Record<string, unknown> {
@@ -27,15 +36,48 @@ export async function unlessInputNeeded(
 ): Promise<Record<string, unknown>> {
   const result = await call.catch((error: unknown) => {
     if (!hasCode(error, "upstream_error")) throw error;
-    const what = inputErrors.has(error.details?.rpcCode) ? "sampling or input" : askedFor();
-    throw what ? needsInput(upstream, what) : error;
+    const need = needInError(error.details) ?? needInRequest(askedFor());
+    throw need ? needsInput(upstream, need) : error;
   });
-  const what = result.resultType === "input_required" ? "input" : result.isError ? askedFor() : undefined;
-  if (what) throw needsInput(upstream, what);
+  const need = needInResult(result) ?? (result.isError ? needInRequest(askedFor()) : undefined);
+  if (need) throw needsInput(upstream, need);
   return result;
 }
 
-function needsInput(upstream: UpstreamIdentity, what: string): SwitchboardError {
+/** Of what a failed call needed, that which its caller did not declare, as MCP writes capabilities. */
+export function undeclaredCapabilities(
+  { code, details }: Failure,
+  declared: object,
+): Record<string, object> | undefined {
+  if (code !== "upstream_needs_input" || !Array.isArray(details?.capabilities)) return undefined;
+  const missing = details.capabilities.filter((name) => !Object.hasOwn(declared, name));
+  return missing.length > 0 ? Object.fromEntries(missing.map((name) => [name, {}])) : undefined;
+}
+
+function fieldsOf(value: unknown): Record<string, unknown> {
+  return isJsonObject(value) ? value : {};
+}
+
+function needInRequest(method: string | undefined): Need | undefined {
+  return method ? { what: method, takes: [capabilityFor.get(method)] } : undefined;
+}
+
+function needInError({ rpcCode, data }: Record<string, unknown> = {}): Need | undefined {
+  const what = "sampling or input";
+  if (rpcCode === ProtocolErrorCode.UrlElicitationRequired) return { what, takes: ["elicitation"] };
+  if (rpcCode !== ProtocolErrorCode.MissingRequiredClientCapability) return undefined;
+  return { what, takes: Object.keys(fieldsOf(fieldsOf(data).requiredCapabilities)) };
+}
+
+function needInResult({ resultType, inputRequests }: Record<string, unknown>): Need | undefined {
+  if (resultType !== "input_required") return undefined;
+  const requests = Object.values(fieldsOf(inputRequests));
+  return { what: "input", takes: requests.map((request) => capabilityFor.get(fieldsOf(request).method)) };
+}
+
+function needsInput(upstream: UpstreamIdentity, { what, takes }: Need): SwitchboardError {
   const reason = `asked for ${what}, and Switchboard relays tool calls only`;
-  return upstreamError(upstream, "upstream_needs_input", reason);
+  // Only names that we know, so that no words of the upstream's get out unredacted.
+  const details = { capabilities: capabilities.filter((name) => takes.includes(name)) };
+  return upstreamError(upstream, "upstream_needs_input", reason, "", details);
 }

@@ -162,7 +162,7 @@ describe.concurrent("a misbehaving upstream", () => {
           tools: [{ name: "act", run: (_, { mcpReq }) => mcpReq.send(ask).then(() => says("answered")) }],
         },
       });
-      expect(await (await connect()).json("demo_act")).toMatchObject({
+      expect(await (await connect({ revision: "2025-11-25" })).json("demo_act")).toMatchObject({
         code: "upstream_needs_input",
         message: expect.stringContaining(ask.method),
       });
@@ -178,7 +178,8 @@ describe.concurrent("a misbehaving upstream", () => {
     const { connect, demo } = await govern({
       demo: { revision: "2026-07-28", tools: [{ name: "act", run }] },
     });
-    expect((await (await connect()).json("demo_act")).code).toBe("upstream_needs_input");
+    const client = await connect({ revision: "2025-11-25" });
+    expect((await client.json("demo_act")).code).toBe("upstream_needs_input");
     expect(demo.calls()).toHaveLength(1);
   });
 

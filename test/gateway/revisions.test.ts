@@ -1,3 +1,4 @@
+import { inputRequired } from "@modelcontextprotocol/server";
 import { describe, test, vi } from "vitest";
 import { envelope } from "../../core/gateway/protocol.ts";
 import { type FixtureTool, says } from "../fixtures/upstream.ts";
@@ -222,4 +223,39 @@ test("a 2026-07-28 call whose Mcp-Param header disagrees with its argument gets 
   expect(refusal.status).toBe(400);
   expect(await refusal.json()).toMatchObject({ id: 1, error: { code: -32020 } });
   expect(demo.calls()).toHaveLength(1);
+});
+
+describe.concurrent("a 2026-07-28 call whose upstream asks for sampling", () => {
+  const sampling = inputRequired.createMessage({ messages: [], maxTokens: 1 });
+  const asks: Record<string, FixtureTool["run"]> = {
+    "2025-11-25": (_, { mcpReq }) => mcpReq.send(sampling).then(() => says("answered")),
+    "2026-07-28": () => inputRequired({ inputRequests: { sampling } }) as never,
+  };
+  const headers = { "mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": "demo_a" };
+  const refusal = { code: "upstream_needs_input", details: { capabilities: ["sampling"] } };
+
+  test.for(["2025-11-25", "2026-07-28"] as const)(
+    "under %s gets error -32021 unless it declared sampling, and is audited either way",
+    async (revision, { expect }) => {
+      const { token, log } = await govern({ demo: { revision, tools: [{ name: "a", run: asks[revision] }] } });
+      const call = async (declared: object, more: object) => {
+        const _meta = { ...envelope, "io.modelcontextprotocol/clientCapabilities": declared };
+        const params = { name: "demo_a", _meta, ...more };
+        const reply = await postMcp(token, { id: 1, method: "tools/call", params }, headers);
+        const text = await reply.text();
+        return { status: reply.status, isSlow: text.includes(": keepalive"), ...JSON.parse(text.slice(text.indexOf("{"))) };
+      };
+      // A field that a plain call lacks sends it through the SDK, which streams at once. A slow call streams too.
+      for (const [more, quickStatus] of [[{}, 400], [{ inputResponses: {} }, 200]] as const) {
+        const { status, isSlow, error } = await call({ roots: {} }, more);
+        expect([status, error.code]).toEqual([isSlow ? 200 : quickStatus, -32021]);
+        expect(error.data.requiredCapabilities).toEqual({ sampling: {} });
+        expect(error.data).toMatchObject(refusal);
+        expect(error.message).toMatch(/^upstream_needs_input: The upstream of demo asked .* Report this/);
+        expect((await call({ sampling: {} }, more)).result.structuredContent).toMatchObject(refusal);
+      }
+      const entry = { status: "error", error: expect.stringContaining("relays tool calls only") };
+      expect(await log()).toMatchObject([entry, entry, entry, entry]);
+    },
+  );
 });

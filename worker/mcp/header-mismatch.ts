@@ -2,7 +2,7 @@ import { ProtocolError, type Tool } from "@modelcontextprotocol/server";
 import { mismatchedParamHeader } from "../../core/gateway/param-headers.ts";
 import { modernRevision } from "../../core/gateway/protocol.ts";
 
-/** The one failure of a call that is not a result: on this error a client lists the tools again and retries. */
+/** Not a result, since on this error a client lists the tools again and retries. */
 export class HeaderMismatch extends ProtocolError {
   constructor(header: string) {
     super(-32020, `The header ${header} must repeat the argument that the tool marks with x-mcp-header.`);

@@ -3,6 +3,7 @@ import {
   CLIENT_INFO_META_KEY,
   isJsonContentType,
   PROTOCOL_VERSION_META_KEY,
+  ProtocolError,
   SERVER_INFO_META_KEY,
   Server,
   SUPPORTED_PROTOCOL_VERSIONS,
@@ -10,7 +11,6 @@ import {
 import { z } from "zod";
 import { jsonObject } from "../../core/contract/records/common.ts";
 import { modernRevision } from "../../core/gateway/protocol.ts";
-import { HeaderMismatch } from "./header-mismatch.ts";
 import { type Era, serveCall } from "./serve-call.ts";
 import { serverInfo } from "./server.ts";
 import { streamingReply } from "./streaming-reply.ts";
@@ -56,13 +56,14 @@ export function answerPlainCall(connection: Connection, message: unknown): Promi
         signal,
         notify,
         _meta: params._meta,
+        envelope: params._meta,
       });
       if (era === "legacy") return { id, result: legacyFormat.projectCallToolResult(result, outputSchema) };
       const _meta = { ...result._meta, [SERVER_INFO_META_KEY]: serverInfo };
       return { id, result: { ...result, resultType: "complete", _meta } };
     } catch (error) {
-      if (!(error instanceof HeaderMismatch)) throw error;
-      return { id, error: { code: error.code, message: error.message } };
+      if (!(error instanceof ProtocolError)) throw error;
+      return { id, error: { code: error.code, message: error.message, data: error.data } };
     }
   });
 }

@@ -1,4 +1,4 @@
-import type { RequestId } from "@modelcontextprotocol/server";
+import { CLIENT_CAPABILITIES_META_KEY, type RequestId } from "@modelcontextprotocol/server";
 import type { CallListeners } from "../gateway/upstream/call-tool.ts";
 import { cancellable } from "./cancellation.ts";
 import { type Answer, callTool, type Connection } from "./tools.ts";
@@ -10,6 +10,7 @@ interface Exchange {
   id: RequestId;
   signal: AbortSignal;
   _meta?: { progressToken?: string | number | undefined } | undefined;
+  envelope?: { [CLIENT_CAPABILITIES_META_KEY]?: object | undefined } | undefined;
   notify: (notification: { method: string; params?: Record<string, unknown> }) => Promise<void>;
 }
 
@@ -21,7 +22,8 @@ export function serveCall(
   exchange: Exchange,
 ): Promise<Answer> {
   const scoped = { ...context, signal: exchange.signal, listeners: relayTo(exchange, era) };
-  if (era === "modern") return callTool({ context: scoped, toolsets }, name, args);
+  const declared = exchange.envelope?.[CLIENT_CAPABILITIES_META_KEY];
+  if (era === "modern") return callTool({ context: scoped, toolsets, declared }, name, args);
   return cancellable(scoped, exchange.id, (context) => callTool({ context, toolsets }, name, args));
 }
 

@@ -16,12 +16,15 @@ import { refuseCall } from "../gateway/refuse-call.ts";
 import { toolSurface } from "../gateway/tool-surface.ts";
 import { checkParamHeaders, HeaderMismatch } from "./header-mismatch.ts";
 import { hintsFor } from "./hints.ts";
+import { checkCapabilities } from "./missing-capability.ts";
 import { findOwnTool, ownTools } from "./own-tools.ts";
 import type { Selection } from "./toolsets.ts";
 
 export interface Connection {
   context: Context;
   toolsets: Selection;
+  /** The capabilities that a 2026-07-28 call declares. */
+  declared?: object;
 }
 
 export interface Answer {
@@ -48,7 +51,7 @@ export async function listTools(connection: Connection): Promise<Tool[]> {
   }
 }
 
-/** Every failure but a `HeaderMismatch` comes back as a result, where the model can read it. */
+/** Every failure but a `HeaderMismatch` or a missing capability comes back as a result, where the model can read it. */
 export async function callTool(
   connection: Connection,
   name: string,
@@ -56,7 +59,7 @@ export async function callTool(
 ): Promise<Answer> {
   const { context, toolsets } = connection;
   const operation = findOwnTool(name, toolsets);
-  if (!operation && servesUpstreams(connection)) return callUpstream(context, name, args);
+  if (!operation && servesUpstreams(connection)) return callUpstream(connection, name, args);
   try {
     if (!operation) return await refuseCall(context, name, args, new SwitchboardError("unknown_tool"));
     return { result: await callOwn(context, operation, args) };
@@ -78,7 +81,7 @@ async function callOwn(
 }
 
 async function callUpstream(
-  context: Context,
+  { context, declared }: Connection,
   toolName: string,
   args: Record<string, unknown>,
 ): Promise<Answer> {
@@ -93,12 +96,9 @@ async function callUpstream(
   } catch (error) {
     if (error instanceof HeaderMismatch) throw error;
     const hasOutputSchema = call?.tool?.outputSchema !== undefined;
-    return {
-      result: failureResult(toFailure(error, context.request), {
-        mandateId: call?.mandateId,
-        toolName,
-        hasOutputSchema,
-      }),
-    };
+    const failure = toFailure(error, context.request);
+    const failed = { mandateId: call?.mandateId, toolName, hasOutputSchema };
+    if (declared) checkCapabilities(declared, failure, failed);
+    return { result: failureResult(failure, failed) };
   }
 }

@@ -1,5 +1,6 @@
 import { SwitchboardError } from "../../../core/contract/errors/index.ts";
 import { upstreamError } from "../../../core/gateway/upstream-error.ts";
+import { redactJson } from "../../../core/redact.ts";
 import type { Endpoint, Session } from "./endpoint.ts";
 import { parseMessage, type RpcMessage } from "./read-reply.ts";
 import { shellLine } from "../../../core/shell-words.ts";
@@ -68,11 +69,12 @@ const transportErrors = new Set([undefined, -32000, -32001, -32600]);
 
 export function httpError({ endpoint, session }: Sending, status: number, body: string): SwitchboardError {
   const rpcError = rpcErrorIn(endpoint, body);
+  const data = redactJson(rpcError?.data, endpoint.secrets);
   const error = (
     code: "upstream_error" | "upstream_unauthorized",
     what: string,
     quoted = rpcError?.message ?? body,
-  ) => upstreamError(endpoint, code, what, quoted, { httpStatus: status, rpcCode: rpcError?.code });
+  ) => upstreamError(endpoint, code, what, quoted, { httpStatus: status, rpcCode: rpcError?.code, data });
   // The specification says 404. Servers built on the SDK's examples answer 400 and blame the session id.
   const blamesSession =
     status === 400 &&
