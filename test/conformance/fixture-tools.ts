@@ -21,11 +21,45 @@ const tool = (name: string, run: FixtureTool["run"], more?: Partial<FixtureTool>
 
 const form = { message: "Who?", requestedSchema: { type: "object" as const, properties: {} } };
 const prompt = { messages: [], maxTokens: 1 };
+const requests = {
+  sampling: inputRequired.createMessage(prompt),
+  input: inputRequired.elicit(form),
+  roots: inputRequired.listRoots(),
+};
+type Wanted = keyof typeof requests;
 
-function asks(revision: Revision, what: "sampling" | "input"): FixtureTool["run"] {
-  const request = what === "sampling" ? inputRequired.createMessage(prompt) : inputRequired.elicit(form);
-  if (revision === "2026-07-28") return () => inputRequired({ inputRequests: { request } }) as never;
-  return (_, { mcpReq }) => mcpReq.send(request).then(() => says("It was answered."));
+/** What each of these tools asks its caller for. None gets past its first round, so none has a second. */
+export const askingTools: Record<string, Wanted[]> = {
+  sampling: ["sampling"],
+  elicitation: ["input"],
+  elicitation_sep1034_defaults: ["input"],
+  elicitation_sep1330_enums: ["input"],
+  missing_capability: ["sampling"],
+  streaming_elicitation: ["input"],
+  input_required_result_elicitation: ["input"],
+  input_required_result_sampling: ["sampling"],
+  input_required_result_list_roots: ["roots"],
+  input_required_result_request_state: ["input"],
+  input_required_result_multiple_inputs: ["input", "sampling", "roots"],
+  input_required_result_multi_round: ["input"],
+  input_required_result_tampered_state: ["input"],
+  input_required_result_capabilities: ["sampling"],
+  tool_with_task: ["input"],
+};
+
+/**
+ * A listed name starts with its profile's and `_`, so none is `greet`. The suite skips what it would learn from the
+ * other, since the gateway announces no changes under 2026-07-28.
+ */
+export const toolsLeftOut = ["greet", "test_trigger_tool_change"];
+
+function asks(revision: Revision, wanted: Wanted[]): FixtureTool["run"] {
+  const inputRequests = Object.fromEntries(wanted.map((what) => [what, requests[what]]));
+  if (revision === "2026-07-28") return () => inputRequired({ inputRequests }) as never;
+  return async (_, { mcpReq }) => {
+    await Promise.all(wanted.map((what) => mcpReq.send(requests[what])));
+    return says("It was answered.");
+  };
 }
 
 const reportsProgress: FixtureTool["run"] = async (_, { mcpReq: { _meta, notify } }) => {
@@ -71,11 +105,14 @@ export function fixtureTools(revision: Revision): Record<string, FixtureTool[]> 
         return says("Logged.");
       }),
       tool("mirrored", undefined, { inputSchema: { type: "object", properties: mirrored } }),
-      tool("sampling", asks(revision, "sampling")),
-      tool("missing_capability", asks(revision, "sampling")),
-      tool("elicitation", asks(revision, "input")),
-      tool("streaming_elicitation", asks(revision, "input")),
+      ...Object.entries(askingTools).map(([name, wanted]) => tool(name, asks(revision, wanted))),
     ],
     json: [tool("schema_2020_12_tool", undefined, { inputSchema: everyKeyword })],
+    // The suite would have these run as tasks.
+    slow: [tool("compute", () => says("Computed."))],
+    failing: [tool("job", () => ({ ...says("This job always fails."), isError: true }))],
+    protocol: [tool("error_job", () => Promise.reject(new Error("This job always throws.")))],
+    confirm: [tool("delete", asks(revision, ["input"]))],
+    multi: [tool("input", asks(revision, ["input", "sampling"]))],
   };
 }

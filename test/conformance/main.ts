@@ -15,17 +15,23 @@ try {
     console.log(`\nMCP ${revision}`);
     for (const upstreamRevision of revisions) {
       const run = await runSuite(server, revision, upstreamRevision);
-      const { passed, skipped, expected, problems } = judge(run, expectedFailures[revision]);
+      const { passed, empty, skipped, expected, problems } = judge(run, expectedFailures[revision]);
       console.log(
         `  With a ${upstreamRevision} upstream, of ${run.scenarios.size} scenarios: ${passed.length} passed, ` +
-          `${expected.length} failed as listed, ${skipped.length} skipped by the suite.`,
+          `${expected.length} failed as listed, ${skipped.length} skipped by the suite, ` +
+          `${empty.length} passed only on a refusal${empty.length > 0 ? ` (${empty.join(", ")})` : ""}.`,
+      );
+      const all = [...run.exchanges.values()].flat();
+      const count = (outcome?: string) => all.filter((it) => it.outcome === outcome).length;
+      console.log(
+        `    Of ${all.length} requests, ${count("upstream_needs_input")} got upstream_needs_input and ${count(undefined)} no answer.`,
       );
       if (verbose)
         console.log(`    Passed: ${passed.join(", ")}\n    Skipped: ${skipped.join(", ") || "none"}`);
       for (const problem of problems) console.log(`    PROBLEM ${problem}`);
       if (problems.length > 0) process.exitCode = 1;
     }
-    for (const [reason, entries] of Object.entries(expectedFailures[revision])) {
+    for (const { reason, entries } of expectedFailures[revision]) {
       console.log(`  - ${reason}\n      ${entries.join(", ")}`);
     }
   }

@@ -8,6 +8,7 @@ import { cleanEnv, finished } from "../support/cli.ts";
 import type { Revision } from "../support/mcp-client.ts";
 import { outsidePackage } from "../support/outside-package.ts";
 import type { TestServer } from "../support/server.ts";
+import { type Exchange, exchangesIn } from "./exchanges.ts";
 import { fixtureTools } from "./fixture-tools.ts";
 import { startShim } from "./shim.ts";
 
@@ -22,6 +23,8 @@ export interface Check {
 export interface SuiteRun {
   /** Every server scenario of the revision, scored or not. One that left no results has no checks. */
   scenarios: Map<string, Check[]>;
+  /** By scenario. */
+  exchanges: Map<string, Exchange[]>;
   /** The upstream's tools that were called. */
   reached: Set<string | undefined>;
 }
@@ -58,13 +61,22 @@ export async function runSuite(
   await Promise.all([shim, ...upstreams].map((listener) => listener.close()));
 
   const scenarios = new Map(scenariosOf(folder, revision).map((name): [string, Check[]] => [name, []]));
+  const starts: { name: string; at: number }[] = [];
   for (const entry of readdirSync(results)) {
-    const name = /^server-(.+)-\d{4}-\d\d-\d\dT/.exec(entry)?.[1];
+    const [, name, day, time = ""] = /^server-(.+)-(\d{4}-\d\d-\d\d)T(.+)$/.exec(entry) ?? [];
     if (!name) throw new Error(`The suite left ${entry}, which names no scenario.\n${stderr}`);
     scenarios.set(name, JSON.parse(readFileSync(join(results, entry, "checks.json"), "utf8")));
+    starts.push({ name, at: Date.parse(`${day}T${time.replace(/-(\d\d)-(\d\d)-/, ":$1:$2.")}`) });
+  }
+  // Scenarios run one after another, and each folder is named after the time at which its own began.
+  starts.sort((a, b) => a.at - b.at);
+  const exchanges = new Map(starts.map(({ name }): [string, Exchange[]] => [name, []]));
+  for (const passage of shim.passages) {
+    const { name } = starts.findLast(({ at }) => at <= passage.at)!;
+    exchanges.get(name)!.push(...exchangesIn(passage));
   }
   const calls = upstreams.flatMap((upstream) => upstream.calls());
-  return { scenarios, reached: new Set(calls.map(({ params }) => params?.name)) };
+  return { scenarios, exchanges, reached: new Set(calls.map(({ params }) => params?.name)) };
 }
 
 function scenariosOf(folder: string, revision: Revision): string[] {

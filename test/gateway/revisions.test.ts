@@ -237,16 +237,25 @@ describe.concurrent("a 2026-07-28 call whose upstream asks for sampling", () => 
   test.for(["2025-11-25", "2026-07-28"] as const)(
     "under %s gets error -32021 unless it declared sampling, and is audited either way",
     async (revision, { expect }) => {
-      const { token, log } = await govern({ demo: { revision, tools: [{ name: "a", run: asks[revision] }] } });
+      const { token, log } = await govern({
+        demo: { revision, tools: [{ name: "a", run: asks[revision] }] },
+      });
       const call = async (declared: object, more: object) => {
         const _meta = { ...envelope, "io.modelcontextprotocol/clientCapabilities": declared };
         const params = { name: "demo_a", _meta, ...more };
         const reply = await postMcp(token, { id: 1, method: "tools/call", params }, headers);
         const text = await reply.text();
-        return { status: reply.status, isSlow: text.includes(": keepalive"), ...JSON.parse(text.slice(text.indexOf("{"))) };
+        return {
+          status: reply.status,
+          isSlow: text.includes(": keepalive"),
+          ...JSON.parse(text.slice(text.indexOf("{"))),
+        };
       };
       // A field that a plain call lacks sends it through the SDK, which streams at once. A slow call streams too.
-      for (const [more, quickStatus] of [[{}, 400], [{ inputResponses: {} }, 200]] as const) {
+      for (const [more, quickStatus] of [
+        [{}, 400],
+        [{ inputResponses: {} }, 200],
+      ] as const) {
         const { status, isSlow, error } = await call({ roots: {} }, more);
         expect([status, error.code]).toEqual([isSlow ? 200 : quickStatus, -32021]);
         expect(error.data.requiredCapabilities).toEqual({ sampling: {} });

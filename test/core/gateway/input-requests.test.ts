@@ -15,11 +15,21 @@ test.each<[string, Record<string, unknown> | SwitchboardError, object, object | 
   ["only another round", asking(undefined), {}, undefined],
   ["requests that are no requests", asking({ a: null, b: { method: "constructor" } }), {}, undefined],
   ["a visit to a URL", rpcError(-32042), {}, { elicitation: {} }],
-  ["a capability, and one in its own words", rpcError(-32021, { requiredCapabilities: { roots: {}, "sk-1": {} } }), {}, { roots: {} }],
+  [
+    "a capability, and one in its own words",
+    rpcError(-32021, { requiredCapabilities: { roots: {}, "sk-1": {} } }),
+    {},
+    { roots: {} },
+  ],
   ["a capability that it does not name", rpcError(-32021, "sampling"), {}, undefined],
-])("an upstream that wants %s is refused, with what the caller did not declare", async (_what, reply, declared, missing) => {
-  const call = reply instanceof SwitchboardError ? Promise.reject(reply) : Promise.resolve(reply);
-  const failure = await unlessInputNeeded(upstream, call, () => undefined).catch((error) => error.toFailure());
-  expect(failure.code).toBe("upstream_needs_input");
-  expect(undeclaredCapabilities(failure, declared)).toEqual(missing);
-});
+])(
+  "an upstream that wants %s is refused, with what the caller did not declare",
+  async (_what, reply, declared, missing) => {
+    const call = reply instanceof SwitchboardError ? Promise.reject(reply) : Promise.resolve(reply);
+    const failure = await unlessInputNeeded(upstream, call, () => undefined).catch((error) =>
+      error.toFailure(),
+    );
+    expect(failure.code).toBe("upstream_needs_input");
+    expect(undeclaredCapabilities(failure, declared)).toEqual(missing);
+  },
+);
