@@ -4,7 +4,7 @@ import { echoServer } from "./echo-server.ts";
 import { post } from "./post.ts";
 
 /** The least that an MCP server can do, so that its own time flatters no ratio. It has one tool, `echo`. */
-export function startEchoUpstream() {
+export function startEchoUpstream(takeTime?: () => Promise<void>) {
   return listen(async (request, response) => {
     const { id, method, params } = (await json(request)) as {
       id?: unknown;
@@ -12,6 +12,7 @@ export function startEchoUpstream() {
       params: { arguments: { text: string } };
     };
     if (id === undefined) return response.writeHead(202).end();
+    if (takeTime && method === "tools/call") await takeTime();
     const result =
       method === "tools/call" ? { content: [{ type: "text", text: params.arguments.text }] } : echoServer;
     return response

@@ -22,7 +22,7 @@ export function spellingsOf(harness: string, role: string): string[] {
   return [role, `${harness}/${role}`];
 }
 
-export function hasRole(roles: readonly string[] | undefined, harness: string, role: string): boolean {
+function hasRole(roles: readonly string[] | undefined, harness: string, role: string): boolean {
   return !roles || spellingsOf(harness, role).some((spelling) => roles.includes(spelling));
 }
 

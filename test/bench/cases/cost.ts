@@ -1,11 +1,13 @@
 import type { BenchCase, Table } from "../case.ts";
-import { meterOperations } from "../cost/operations.ts";
+import { type Metered, meterOperations } from "../cost/operations.ts";
 import { approach, platformLimits } from "../cost/platform-limits.ts";
-import { basePrice, dollarsFor, prices } from "../cost/prices.ts";
+import { basePrice, dollarsFor, prices, totalFor } from "../cost/prices.ts";
 import { daysPerMonth, hoursPerDay, perHour, usagePerHour } from "../cost/workload.ts";
 import { mapUsage, type Usage } from "../meter/meter.ts";
 
-const fleetSizes = [10, 10_000];
+const largeFleet = 10_000;
+const fleetSizes = [10, largeFleet];
+const roleSizes = [1, 10, 100, 1000];
 
 interface Fleet {
   name: string;
@@ -17,10 +19,11 @@ export const benchCase: BenchCase = {
     "what each operation is billed for, deferred work included, and what 10 and 10,000 busy agents cost",
   schedule: "only counts",
   async setUp(bench) {
-    const billed = await meterOperations(bench);
+    const metered = await meterOperations(bench);
+    const { billed, fanOut } = metered;
     const fleets = fleetSizes.map((agents) => ({
       name: `${agents.toLocaleString("en-US")} agents`,
-      hour: usagePerHour(billed, agents),
+      hour: usagePerHour(metered, agents),
     }));
     const tables: Record<string, Table["rows"]> = {
       "Each operation": [...billed].map(([name, { alone }]) => ({
@@ -31,8 +34,14 @@ export const benchCase: BenchCase = {
         "D1 bytes": Math.round(alone.d1Bytes),
       })),
       "In a burst": [...billed].map(([name, { burst }]) => ({ Operation: name, ...counts(burst) })),
+      "One more agent": [
+        { "Adds to": "A step, if it has the role", ...counts(fanOut.stepPerMember) },
+        { "Adds to": "A run's start, if it has the role", ...counts(fanOut.startPerMember) },
+        { "Adds to": "A step, if it is in `work_wait`", ...counts(fanOut.stepPerWaiter) },
+      ],
       "A month": monthRows(fleets),
-      "Platform limits": limitRows(fleets),
+      "The size of a role": roleRows(metered),
+      "Platform limits": limitRows(fleets, usagePerHour(metered, 1)),
       "The first limit": firstLimitRows(fleets),
     };
     for (const [name, rows] of Object.entries(tables)) bench.report({ name, rows });
@@ -53,15 +62,30 @@ function counts(usage: Usage) {
   };
 }
 
+function monthOf(hour: Usage): Usage {
+  return mapUsage(hour, (count) => count * hoursPerDay * daysPerMonth);
+}
+
+function roleRows(metered: Metered): Table["rows"] {
+  return roleSizes.map((perRole) => {
+    const month = monthOf(usagePerHour(metered, largeFleet, perRole));
+    return {
+      "Agents to a role": perRole,
+      "Object requests": month.objectRequests,
+      "Object rows written": month.objectRowsWritten,
+      [`$, ${largeFleet.toLocaleString("en-US")} agents`]: totalFor(month),
+    };
+  });
+}
+
 function monthRows(fleets: Fleet[]): Table["rows"] {
   const lines = Object.entries(prices);
   const rows: Table["rows"] = [...lines.map(([name]) => name), "Paid plan", "Total"].map((Meter) => ({
     Meter,
   }));
   for (const { name, hour } of fleets) {
-    const month = mapUsage(hour, (count) => count * hoursPerDay * daysPerMonth);
-    const dollars = [...lines.map(([, price]) => dollarsFor(price, month)), basePrice];
-    dollars.push(dollars.reduce((sum, line) => sum + line));
+    const month = monthOf(hour);
+    const dollars = [...lines.map(([, price]) => dollarsFor(price, month)), basePrice, totalFor(month)];
     rows.forEach((row, index) => {
       row[name] = lines[index]?.[1].used(month);
       row[`$, ${name}`] = dollars[index];
@@ -70,12 +94,14 @@ function monthRows(fleets: Fleet[]): Table["rows"] {
   return rows;
 }
 
-function limitRows(fleets: Fleet[]): Table["rows"] {
+function limitRows(fleets: Fleet[], oneAgent: Usage): Table["rows"] {
   return platformLimits.map((limit) => ({
     Plan: limit.plan,
     Limit: limit.name + (limit.kind === "stored" ? " (load: a day's)" : ""),
     Most: limit.most,
     ...Object.fromEntries(fleets.map(({ name, hour }) => [name, approach(limit, hour).load])),
+    "Agents that fit":
+      limit.kind === "stored" ? undefined : Math.floor(limit.most / approach(limit, oneAgent).load),
   }));
 }
 

@@ -1,36 +1,47 @@
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Bench } from "../case.ts";
 import { startEchoUpstream } from "../echo-upstream.ts";
 import { many } from "../many.ts";
 import { mapUsage, startMetered, type Usage } from "../meter/meter.ts";
 import { callerOf } from "../product.ts";
 import { prepareCalls, repo } from "../work/call.ts";
-import { lapsedAfterMs } from "../work/seldom.ts";
 import { enrolPair } from "../work/send.ts";
-import { prepareSteps } from "../work/step.ts";
+import { type FanOut, meterFanOut } from "./fan-out.ts";
+import { Pauses } from "./pauses.ts";
+import { prepareWork } from "./steps.ts";
+import { agentsPerRole } from "./workload.ts";
 
 export type OperationName = keyof Awaited<ReturnType<typeof prepare>>["operations"];
 
-export interface Billed {
-  /** One of them after a pause, as a real agent's comes. Its bytes are the mean of the burst's. */
+interface Billed {
+  /** One of them at a real agent's pace. Its bytes are the mean of the burst's. */
   alone: Usage;
   /** The mean of many in a row, which share snapshots, alarms and audit batches. */
   burst: Usage;
 }
 
-async function prepare({ onEnd }: Bench) {
-  const upstream = await startEchoUpstream();
-  onEnd(() => upstream.close());
+export interface Metered {
+  billed: Map<OperationName, Billed>;
+  fanOut: FanOut;
+}
+
+/** Enrolled with another role, so that an operation which reads every agent shows it. */
+const bystanders = 1000;
+
+async function prepare({ onEnd, scale }: Bench) {
   const { server, meter } = await startMetered(onEnd);
+  const pauses = new Pauses(meter);
+  const upstream = await startEchoUpstream(() => pauses.seconds());
+  onEnd(() => upstream.close());
   const admin = callerOf(server);
   const grant = await prepareCalls(server, upstream.url);
   const { mandate_id, token, call } = await grant();
   const holder = callerOf(server, token);
   const pair = await enrolPair(server);
   const reader = callerOf(server, pair.front);
-  const startRun = await prepareSteps(server);
-  const step = await startRun();
+  const work = await prepareWork(server, pauses);
+  await work.enrol(agentsPerRole - 1, "worker");
+  await work.enrol(Math.ceil(bystanders * scale), "other");
   const { profile } = await admin("profile_put", {
     repo,
     name: "local",
@@ -59,6 +70,7 @@ async function prepare({ onEnd }: Bench) {
         arguments: { text: "call" },
       };
       const { call_id } = await bridge("call_admit", { call: tool });
+      await pauses.seconds();
       await bridge("call_finish", { call_id, end: { status: "ok", durationMs: 1 } });
     },
     Send: () => pair.sendOverMcp("x".repeat(500)),
@@ -69,31 +81,38 @@ async function prepare({ onEnd }: Bench) {
     async "Empty wait"() {
       assert.ok((await reader("agent_wait", { timeout_ms: 20 })).timed_out);
     },
-    "Workflow step": step,
-    "Start a run": () => startRun(),
+    "Workflow step": work.step,
+    "Start a run": work.startRun,
     "Grant a mandate": () => grant(`task-${++made}`),
     Status: () => holder("mandate_get", {}),
     Logs: () => admin("log_list", { mandate_id }),
+    Heartbeat: work.heartbeat,
   };
-  return { meter, operations };
+  return { meter, pauses, work, operations };
 }
 
 /** In the order given: the reads use up what the sends left, so that the wait finds nothing. */
-export async function meterOperations(bench: Bench): Promise<Map<OperationName, Billed>> {
-  const { meter, operations } = await prepare(bench);
+export async function meterOperations(bench: Bench): Promise<Metered> {
+  const { meter, pauses, work, operations } = await prepare(bench);
   const inRow = Math.ceil(100 * bench.scale);
   const billed = new Map<OperationName, Billed>();
   for (const name of Object.keys(operations) as OperationName[]) {
     const once = operations[name];
     await once();
     const burst = mapUsage(await meter.usageOf(() => many<unknown>(inRow, once)), (count) => count / inRow);
-    await sleep(lapsedAfterMs);
-    const alone = await meter.usageOf(once);
+    const alone = await pauses.usageAlone(once);
     assert.ok(
       alone.workerRequests * alone.objectRequests * alone.d1RowsRead > 0,
       `The meter missed ${name}.`,
     );
+    assert.ok(alone.objectsStarted > 0, `${name} found its objects awake.`);
+    assert.ok(
+      alone.d1RowsRead < bystanders,
+      `${name} reads more as the fleet grows, so it cannot be multiplied.`,
+    );
     billed.set(name, { burst, alone: { ...alone, objectBytes: burst.objectBytes, d1Bytes: burst.d1Bytes } });
   }
-  return billed;
+  const aloneOf = (name: OperationName) => billed.get(name)!.alone;
+  const before = { step: aloneOf("Workflow step"), start: aloneOf("Start a run") };
+  return { billed, fanOut: await meterFanOut(work, pauses, before) };
 }

@@ -12,6 +12,8 @@ interface Price {
   included: number;
   dollars: number;
   per: number;
+  /** Cloudflare bills the compute of objects in whole units of `per`. It states no such rule for the rest. */
+  roundsUp?: true;
 }
 
 const rowsRead = { included: 25_000 * million, dollars: 0.001, per: million };
@@ -20,8 +22,20 @@ const rowsWritten = { included: 50 * million, dollars: 1, per: million };
 export const prices: Record<string, Price> = {
   "Worker requests": { used: (it) => it.workerRequests, included: 10 * million, dollars: 0.3, per: million },
   "Worker CPU, ms": { used: cpuMs, included: 30 * million, dollars: 0.02, per: million },
-  "Object requests": { used: (it) => it.objectRequests, included: million, dollars: 0.15, per: million },
-  "Object duration, GB-s": { used: objectGbSeconds, included: 400_000, dollars: 12.5, per: million },
+  "Object requests": {
+    used: (it) => it.objectRequests,
+    included: million,
+    dollars: 0.15,
+    per: million,
+    roundsUp: true,
+  },
+  "Object duration, GB-s": {
+    used: objectGbSeconds,
+    included: 400_000,
+    dollars: 12.5,
+    per: million,
+    roundsUp: true,
+  },
   "Object rows read": { used: (it) => it.objectRowsRead, ...rowsRead },
   "Object rows written": { used: (it) => it.objectRowsWritten, ...rowsWritten },
   "Object storage, GB": { used: (it) => it.objectBytes / gigabyte, included: 5, dollars: 0.2, per: 1 },
@@ -31,5 +45,10 @@ export const prices: Record<string, Price> = {
 };
 
 export function dollarsFor(price: Price, month: Usage): number {
-  return (Math.max(0, price.used(month) - price.included) * price.dollars) / price.per;
+  const units = Math.max(0, price.used(month) - price.included) / price.per;
+  return (price.roundsUp ? Math.ceil(units) : units) * price.dollars;
+}
+
+export function totalFor(month: Usage): number {
+  return Object.values(prices).reduce((sum, price) => sum + dollarsFor(price, month), basePrice);
 }

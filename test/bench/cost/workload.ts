@@ -1,8 +1,11 @@
 import { mapUsage, type Usage } from "../meter/meter.ts";
-import type { Billed, OperationName } from "./operations.ts";
+import type { Metered, OperationName } from "./operations.ts";
 
 export const hoursPerDay = 8;
 export const daysPerMonth = 22;
+
+/** Each of them is told when work for the role appears, and when it is taken. */
+export const agentsPerRole = 10;
 
 /** What one busy agent does in a working hour. */
 export const perHour: Partial<Record<OperationName, number>> = {
@@ -17,17 +20,24 @@ export const perHour: Partial<Record<OperationName, number>> = {
   "Grant a mandate": 1,
   Status: 2,
   Logs: 1,
+  Heartbeat: 12,
 };
 
 /** What loopback cannot tell. */
 const assumed = { cpuMsPerWorkerRequest: 5, secondsPerObjectRequest: 0.03, objectGb: 0.128 };
 
 /** Every operation is taken to come alone, which is the dearer way. */
-export function usagePerHour(billed: Map<OperationName, Billed>, agents: number): Usage {
-  const all = [...billed].map(([name, { alone }]) => ({ alone, times: perHour[name] ?? 0 }));
+export function usagePerHour({ billed, fanOut }: Metered, agents: number, perRole = agentsPerRole): Usage {
+  const timesOf = (name: OperationName) => perHour[name] ?? 0;
+  const moreMembers = perRole - agentsPerRole;
+  const all = [
+    ...[...billed].map(([name, { alone }]) => ({ usage: alone, times: timesOf(name) })),
+    { usage: fanOut.stepPerMember, times: moreMembers * timesOf("Workflow step") },
+    { usage: fanOut.startPerMember, times: moreMembers * timesOf("Start a run") },
+  ];
   return mapUsage(
-    all[0]!.alone,
-    (_, meter) => agents * all.reduce((sum, it) => sum + it.alone[meter] * it.times, 0),
+    all[0]!.usage,
+    (_, meter) => agents * all.reduce((sum, it) => sum + it.usage[meter] * it.times, 0),
   );
 }
 
