@@ -48,17 +48,16 @@ export async function runChaos(options: Options): Promise<{ report: Report; hist
   const server = cleanUp.adopt(new Server(faultyBuild(join(home, "build"), broken), home), (it) => it.stop());
   await server.start();
   const recorder = new Recorder(history, server);
-  const { spaces, play } = await castActors(recorder, server, outside, history);
+  const { spaces, delays, play } = await castActors(recorder, server, outside, history);
 
   onProgress("set up");
   const calm = cleanUp.adopt(new AbortController(), (it) => it.abort());
   const playing = play(seed, calm.signal);
-  const stage = { server, outside, recorder, history, random: new Random(`${seed}/faults`) };
+  const stage = { server, outside, recorder, history, delays, random: new Random(`${seed}/faults`) };
   const struck = await storm(stage, kills, (done) => onProgress(`kill ${done} of ${kills}`));
   calm.abort();
   const surprises = await playing;
-  const late = spaces.reduce((sum, { delays }) => sum + delays.struck, 0);
-  const faults = { ...struck, "a request reaches its object after a brake": late };
+  const faults = { ...struck, "a request reaches its object after a brake": delays.struck };
   onProgress("waiting for retries and deadlines");
   await awaitQuiet(server, spaces, history, patienceMs);
   onProgress("reading what was kept");

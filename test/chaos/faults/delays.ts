@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Server } from "./server.ts";
 
 /** Holds up chosen calls and messages between the Worker, which has read its snapshot, and their object. */
@@ -26,6 +27,12 @@ export class Delays {
         return wasHeld;
       },
     };
+  }
+
+  /** Resolves when it has struck `count` more times, or after `patienceMs`. */
+  async strikes(count: number, patienceMs: number): Promise<void> {
+    const [enough, giveUpAt] = [this.struck + count, Date.now() + patienceMs];
+    while (this.struck < enough && Date.now() < giveUpAt) await sleep(50);
   }
 
   /** A kill forgets every delay, so there is nothing to ask again. */

@@ -25,12 +25,13 @@ export class Server {
   #child: ChildProcess | undefined;
   #closed: Promise<unknown> = Promise.resolve();
   #pids: Partial<Record<Victim, number>> = {};
+  readonly #end = () => this.#child?.kill();
 
   constructor(cli: string, home: string) {
     this.#cli = cli;
     this.#home = home;
     this.configDir = join(home, ".switchboard");
-    process.once("exit", () => this.#child?.kill());
+    process.once("exit", this.#end);
   }
 
   /** Resolves while the server is serving. */
@@ -89,7 +90,8 @@ export class Server {
   }
 
   async stop(): Promise<void> {
-    this.#child?.kill();
+    process.off("exit", this.#end);
+    this.#end();
     await this.#closed;
   }
 

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type History, now } from "../history.ts";
 import type { Recorder } from "../load/recorder.ts";
 import type { Random } from "../random.ts";
+import type { Delays } from "./delays.ts";
 import type { Outside } from "./outside.ts";
 import type { Server, Victim } from "./server.ts";
 
@@ -28,6 +29,7 @@ interface Stage {
   outside: Outside;
   recorder: Recorder;
   history: History;
+  delays: Delays;
   random: Random;
 }
 
@@ -64,7 +66,7 @@ async function upstreamCalls({ events }: Outside, count: number): Promise<void> 
 
 /** Kills the server `kills` times, with two other faults in each of its lives, and leaves it running. */
 export async function storm(stage: Stage, kills: number, onKill: (done: number) => void): Promise<Struck> {
-  const { server, outside, recorder, history, random } = stage;
+  const { server, outside, recorder, history, delays, random } = stage;
   const kinds = [...victims.map((victim) => `SIGKILL to ${victim}`), cutShort, ...upsets];
   const struck: Struck = Object.fromEntries(kinds.map((kind) => [kind, 0]));
   const [nextVictim, nextUpset] = [random.deal(victims), random.deal(upsets)];
@@ -92,6 +94,8 @@ export async function storm(stage: Stage, kills: number, onKill: (done: number) 
     await Promise.all([
       ...answers,
       sleep(lifeMs),
+      // A lift and the next brake take longer than a usual life, and no request is held across a kill.
+      done % 10 === 0 && delays.strikes(4, 10_000),
       ...[...new Set(faults)].map((it) => strike(it, random.int(0, lifeMs))),
     ]);
     const before = recorder.broken;

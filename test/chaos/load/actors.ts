@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { Delays } from "../faults/delays.ts";
 import type { Outside } from "../faults/outside.ts";
 import type { Server } from "../faults/server.ts";
 import type { History } from "../history.ts";
@@ -31,8 +32,9 @@ const repeat: Script = ({ client }, random) =>
 /** Sets up the workspaces, the first of which takes most of the load. */
 export async function castActors(client: Recorder, server: Server, outside: Outside, history: History) {
   const names = ["default", ...Object.keys(brakes)];
+  const delays = new Delays(server);
   const spaces = await Promise.all(
-    names.map((name) => openWorkspace(client, server, outside, history.secret, name)),
+    names.map((name) => openWorkspace(client, server, outside, delays, history.secret, name)),
   );
   const [main, neighbour] = [spaces[0]!, spaces.at(-1)!];
   const [postToTrigger] = await Promise.all([openRuns(main), openChannels(main, outside.endpointUrl)]);
@@ -70,5 +72,5 @@ export async function castActors(client: Recorder, server: Server, outside: Outs
     await Promise.all(actors.map(act));
     return surprises;
   }
-  return { spaces, main, play };
+  return { spaces, main, delays, play };
 }

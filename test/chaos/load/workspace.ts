@@ -1,5 +1,5 @@
 import type { InputOf } from "../../../core/contract/operations/index.ts";
-import { Delays } from "../faults/delays.ts";
+import type { Delays } from "../faults/delays.ts";
 import type { Outside } from "../faults/outside.ts";
 import type { Server } from "../faults/server.ts";
 import type { Random } from "../random.ts";
@@ -26,6 +26,7 @@ export async function openWorkspace(
   client: Recorder,
   server: Server,
   outside: Outside,
+  delays: Delays,
   secret: string,
   workspace: string,
 ) {
@@ -73,7 +74,6 @@ export async function openWorkspace(
   ]);
   const standing = await grant({ deny: ["svc_destroy"] });
   const tag = () => client.tag(key);
-  const delays = new Delays(server);
   return {
     name: workspace,
     client,
