@@ -23,11 +23,11 @@ import { logRequest } from "./request-log.ts";
 
 export const app = new Hono<{ Bindings: Env }>();
 
-app.use(logRequest);
-
 app.use(async (http, next) => {
+  const startedAt = Date.now();
   await next();
   if (http.res.status >= 400) await discardBody(http.req.raw);
+  logRequest(http, startedAt);
 });
 
 app.use((http, next) => {

@@ -1,4 +1,3 @@
-import type { Next } from "hono";
 import { routePath } from "hono/route";
 import { findOperationName } from "../../core/contract/operations/index.ts";
 import type { Principal } from "../../core/contract/principal.ts";
@@ -18,9 +17,7 @@ export function traceOf(request: Request): Trace {
 }
 
 /** One line of JSON. It names the route's pattern and never the URL, a header or a body, which may hold secrets. */
-export async function logRequest(http: Http, next: Next): Promise<void> {
-  const startedAt = Date.now();
-  await next();
+export function logRequest(http: Http, startedAt: number): void {
   const { id, principal } = traceOf(http.req.raw);
   const { status } = http.res;
   // Set in place, as `http.header` would copy the response. So no route may return one that `fetch` gave it.

@@ -36,15 +36,12 @@ const handler = createMcpHandler(
 
 export async function mcpRoute(http: Http): Promise<Response> {
   const request = http.req.raw;
-  const url = new URL(request.url);
-  // A page that has rebound its name to this machine also names itself in `Host`, but it cannot do so over TLS.
-  const ownSite = request.headers.get("origin")?.startsWith("https://") ? [url.hostname] : [];
-  const foreign = originValidationResponse(request, [...ownSite, ...localhostAllowedOrigins()]);
+  const foreign = refuseForeignOrigin(request);
   if (foreign) return foreign;
   try {
     const context = await openContext(http);
     if (request.method !== "POST") return new Response(null, { status: 405, headers: { allow: "POST" } });
-    const connection = { context, toolsets: readToolsets(url) };
+    const connection = { context, toolsets: readToolsets(http.req.queries("toolsets")) };
     const message = await readJsonBody(request, "gateway_request_bytes");
     if (!isJsonObject(message)) {
       throw new SwitchboardError(
@@ -66,6 +63,14 @@ export async function mcpRoute(http: Http): Promise<Response> {
   } catch (error) {
     return refusal(toFailure(error, request), request);
   }
+}
+
+function refuseForeignOrigin(request: Request): Response | undefined {
+  const origin = request.headers.get("origin");
+  if (origin === null) return undefined;
+  // A page that has rebound its name to this machine also names itself in `Host`, but it cannot do so over TLS.
+  const ownSite = origin.startsWith("https://") ? [new URL(request.url).hostname] : [];
+  return originValidationResponse(request, [...ownSite, ...localhostAllowedOrigins()]);
 }
 
 /** Reads as a failure of the REST API and as a JSON-RPC error. */

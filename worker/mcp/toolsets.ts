@@ -9,7 +9,7 @@ const everything: Selection = [...toolsets, "upstream"];
 const query = z.object({ toolsets: z.array(z.enum(everything)) });
 
 /** What `?toolsets=a,b` narrows a connection to. A misspelt name is refused, not read as "none". */
-export function readToolsets(url: URL): Selection {
-  const names = url.searchParams.getAll("toolsets").flatMap((list) => list.match(/[^,\s]+/g) ?? []);
+export function readToolsets(lists: string[] = []): Selection {
+  const names = lists.flatMap((list) => list.match(/[^,\s]+/g) ?? []);
   return names.length === 0 ? everything : parseInput(query, { toolsets: names }).toolsets;
 }
