@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { cp, readFile, rm, writeFile } from "node:fs/promises";
 import { promisify } from "node:util";
 import { parse } from "@decimalturn/toml-patch";
+import { transform } from "esbuild";
 import { offlineWranglerEnv } from "./offline-wrangler.ts";
 
 const outdir = "dist/worker";
@@ -14,6 +15,14 @@ export async function buildWorker(): Promise<void> {
   await promisify(execFile)(process.execPath, ["node_modules/wrangler/bin/wrangler.js", "deploy", ...flags], {
     env: { ...process.env, ...offlineWranglerEnv },
   });
+  await squeeze(`${outdir}/index.js`);
   await cp("migrations/d1", `${outdir}/d1`, { recursive: true });
   await writeFile(`${outdir}/config.json`, JSON.stringify(parse(await readFile("wrangler.toml", "utf8"))));
+}
+
+/** The local server holds several copies of this text. Names stay, so that a logged stack can be read. */
+async function squeeze(file: string): Promise<void> {
+  const options = { minifyWhitespace: true, lineLimit: 500, legalComments: "eof" } as const;
+  await writeFile(file, (await transform(await readFile(file, "utf8"), options)).code);
+  await rm(`${file}.map`);
 }

@@ -14,7 +14,7 @@ interface WorkerConfig {
   d1_databases: { binding: string; database_name: string }[];
   kv_namespaces: { binding: string }[];
   durable_objects: { bindings: { name: string; class_name: string }[] };
-  assets: { directory: string; binding: string; html_handling: "none" };
+  assets: { directory: string; binding: string };
 }
 
 export function readWorkerConfig(): WorkerConfig {

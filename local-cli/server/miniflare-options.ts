@@ -34,23 +34,15 @@ export function miniflareOptions({ stateDir, rootKey, socket }: LocalRun): Minif
     durableObjects: Object.fromEntries(
       config.durable_objects.bindings.map((it) => [it.name, { className: it.class_name, useSQLite: true }]),
     ),
-    serviceBindings: { [assets.binding]: "web" },
+    // A plain folder. miniflare's own assets take seven more isolates, and put a router in front of every call.
+    serviceBindings: { [assets.binding]: { disk: { path: join(packageRoot, assets.directory) } } },
+    // One isolate fewer. Only the OAuth library would use it, to remember clients' metadata.
+    cacheAPI: false,
     // A direct socket skips miniflare's entry worker, and keeps its development routes off our port.
     unsafeDirectSockets: socket && [socket],
   };
-  // Assets on the Worker itself would put miniflare's router in front of every call.
-  const web = {
-    name: "web",
-    compatibilityDate: config.compatibility_date,
-    modules: true,
-    script: "export default {};",
-    assets: {
-      directory: join(packageRoot, assets.directory),
-      assetConfig: { html_handling: assets.html_handling },
-    },
-  };
   return convertV4MiniflareOptions({
-    workers: [worker, web],
+    workers: [worker],
     resourcePersistencePath: stateDir,
     host: "127.0.0.1",
     port: 0,

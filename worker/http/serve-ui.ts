@@ -1,3 +1,4 @@
+import { getMimeType } from "hono/utils/mime";
 import type { Http } from "./open-context.ts";
 import { signedOutPage } from "../sessions/pages.ts";
 import { signedInAs } from "../sessions/routes.ts";
@@ -31,15 +32,23 @@ const machinePath = /^\/(?:api|mcp|\.well-known)(?:\/|$)/;
 export async function serveUi(http: Http): Promise<Response | undefined> {
   const { path, method, raw } = http.req;
   if (method !== "GET" && method !== "HEAD") return undefined;
-  if (filePath.test(path)) {
-    // A copy, whose headers can take the request's id.
-    const file = await http.env.ASSETS.fetch(raw);
-    return new Response(file.body, file);
-  }
+  if (filePath.test(path)) return serveFile(http);
   const isPage =
     path === "/" || (!machinePath.test(path) && http.req.header("accept")?.includes("text/html"));
   if (!isPage) return undefined;
   if (!(await signedInAs(http))) return signedOutPage(raw);
   const page = await http.env.ASSETS.fetch(new URL("/index.html", raw.url));
   return new Response(page.body, { status: page.status, headers: pageHeaders });
+}
+
+/** Under `switchboard start`, ASSETS is a plain folder that knows no types. The names in /assets/ hold a hash. */
+async function serveFile({ env, req: { path, method, url } }: Http): Promise<Response | undefined> {
+  const file = await env.ASSETS.fetch(url, { method });
+  if (!file.ok) return undefined;
+  const headers = {
+    "content-type": getMimeType(path) ?? "application/octet-stream",
+    "x-content-type-options": "nosniff",
+    "cache-control": path.startsWith("/assets/") ? "public, max-age=31536000, immutable" : "no-cache",
+  };
+  return new Response(file.body, { headers });
 }
