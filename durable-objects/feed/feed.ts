@@ -7,7 +7,7 @@ import { toFeedEvent } from "../kernel/feed-event.ts";
 import { logError } from "../kernel/log-error.ts";
 import { SocketObject } from "../kernel/socket-object.ts";
 import { SweepAlarm } from "./sweep-alarm.ts";
-import { workTag } from "./work-tag.ts";
+import { anyRoleTag, roleTag, workTag } from "./work-tag.ts";
 
 const pageSize = 100;
 const subscribersKey = "webhooks";
@@ -57,9 +57,11 @@ export class Feed extends SocketObject {
     this.ctx.storage.kv.put(subscribersKey, this.#subscribers);
   }
 
-  /** Wakes the waits for work. Their sockets have no cursor, so no other event disturbs them. */
-  announceWork(): void {
-    for (const socket of this.ctx.getWebSockets(workTag)) this.sendTo(socket, { type: "changed" });
+  /** Wakes the waits for the work of these roles, or all waits. Their sockets have no cursor, so no event disturbs them. */
+  announceWork(roles?: string[]): void {
+    const tags = roles ? [anyRoleTag, ...roles.map(roleTag)] : [workTag];
+    for (const socket of new Set(tags.flatMap((tag) => this.ctx.getWebSockets(tag))))
+      this.sendTo(socket, { type: "changed" });
   }
 
   protected override async socketOpened(socket: WebSocket, query: URLSearchParams): Promise<void> {

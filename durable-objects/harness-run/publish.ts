@@ -10,7 +10,7 @@ import type { Delivery, Tx } from "../kernel/transaction.ts";
 import { spreadNews } from "./news.ts";
 import { offersOf, offerWork } from "./offers.ts";
 import { reportToTrigger } from "../trigger/report-run.ts";
-import { announceWork, indexRun } from "./run-index.ts";
+import { announceWork, indexRun, openRolesOf } from "./run-index.ts";
 import { availableItems, entryOf, type RunListing } from "./run-listing.ts";
 
 /** The outbox holds the request until the step has its answer, so a crash only means asking again. */
@@ -66,7 +66,7 @@ export function publish(tx: Tx, run: Run, listing: RunListing, unhurried: boolea
       tx.send(indexRun, { ...entry, ...news }, unhurried ? "background" : "awaited");
     } else {
       tx.send(indexRun, { ...entry, onlyRoles: true }, "gathered");
-      if (newWork) tx.send(announceWork, tx.objectId, "background");
+      if (newWork) tx.send(announceWork, openRolesOf(entry), "background");
     }
     // No caller looks next in another agent's inbox, so no step waits for those.
     const offers = offersOf(run, available, version);

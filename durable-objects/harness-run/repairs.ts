@@ -5,6 +5,7 @@ import type { Reader } from "../kernel/transaction.ts";
 import { numberIn, passesOverDecisions } from "../upkeep/decision-source.ts";
 import { type RepairPass, passesOver } from "../upkeep/repair-index.ts";
 import { runSources, runs } from "./d1-tables.ts";
+import { openRolesOf } from "./run-index.ts";
 import { availableItems, entryOf } from "./run-listing.ts";
 import type { StoredRun } from "./stored-run.ts";
 import { pinned } from "./tables.ts";
@@ -27,8 +28,8 @@ export function runRepairs(stored: StoredRun): RepairPass[] {
         if (!run) return undefined;
         const { summary, roles } = entryOf(run, availableItems(run), reader.committedSeq);
         stored.listing.willWrite(roles);
-        const { harness_id: harnessId, harness, status, started_at: startedAt } = summary;
-        const openRoles = roles.flatMap((role) => [role, `${harness}/${role}`]);
+        const { harness_id: harnessId, status, started_at: startedAt } = summary;
+        const openRoles = openRolesOf({ summary, roles });
         return { id, harnessId, status, startedAt, openRoles, hasWork: roles.length > 0, summary };
       },
     }),

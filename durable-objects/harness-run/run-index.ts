@@ -1,5 +1,6 @@
 import { lt } from "drizzle-orm";
 import type { RunSummary } from "../../core/contract/records/run.ts";
+import { spellingsOf } from "../../core/harness/run/access.ts";
 import { d1, writeTogether } from "../kernel/d1.ts";
 import { feedOf } from "../kernel/env.ts";
 import type { Delivery } from "../kernel/transaction.ts";
@@ -16,10 +17,14 @@ export interface RunEntry {
   onlyRoles?: true;
 }
 
+export function openRolesOf({ summary, roles }: Pick<RunEntry, "summary" | "roles">): string[] {
+  return roles.flatMap((role) => spellingsOf(summary.harness, role));
+}
+
 /** For new work in roles that the index lists already. */
-export const announceWork: Delivery<string> = {
+export const announceWork: Delivery<string[]> = {
   kind: "work",
-  deliver: (env, workspace) => feedOf(env, workspace).announceWork(),
+  deliver: (env, workspace, openRoles) => feedOf(env, workspace).announceWork(openRoles.flat()),
 };
 
 /** Lists the run, and only then wakes those who wait for work, so that they find it when they look. */
@@ -28,8 +33,8 @@ export const indexRun: Delivery<RunEntry> = {
   async deliver(env, workspace, entries) {
     const db = d1(env);
     const { summary, roles, version } = entries.reduce((a, b) => (b.version > a.version ? b : a));
-    const { run_id: id, harness_id: harnessId, harness, status, started_at: startedAt } = summary;
-    const openRoles = roles.flatMap((role) => [role, `${harness}/${role}`]);
+    const { run_id: id, harness_id: harnessId, status, started_at: startedAt } = summary;
+    const openRoles = openRolesOf({ summary, roles });
     const changing = { status, openRoles, hasWork: roles.length > 0, version, summary };
     const sources = entries.some((entry) => entry.started) ? summary.source_nodes : [];
     await writeTogether(db, [
@@ -45,6 +50,6 @@ export const indexRun: Delivery<RunEntry> = {
         db.insert(runSources).values({ workspace, nodeId, runId: id }).onConflictDoNothing(),
       ),
     ]);
-    if (entries.some((entry) => entry.newWork)) await feedOf(env, workspace).announceWork();
+    if (entries.some((entry) => entry.newWork)) await feedOf(env, workspace).announceWork(openRoles);
   },
 };

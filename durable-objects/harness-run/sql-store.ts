@@ -1,6 +1,7 @@
 import { eq, sql } from "drizzle-orm";
 import { present } from "../../core/harness/run/run.ts";
 import { isOpenItem, isOpenStep, type RunState, type RunStore } from "../../core/harness/run/state.ts";
+import { prepared } from "../kernel/prepared.ts";
 import type { Db } from "../kernel/transaction.ts";
 import { gates, outputs, runState, steps, workItems } from "./tables.ts";
 
@@ -24,59 +25,68 @@ function all<Row>(found: { value: Row }[]): Row[] {
   return found.map((row) => row.value);
 }
 
-/** Every statement is by key or by index, and is built once. Nothing is cached, so a rollback undoes it all. */
-export function sqlStore(db: Db): SqlStore {
-  const getState = db.select().from(runState).prepare();
-  const getStep = db.select().from(steps).where(eq(steps.seq, seq)).prepare();
-  const getItem = db.select().from(workItems).where(eq(workItems.seq, seq)).prepare();
-  const getGate = db.select().from(gates).where(eq(gates.seq, seq)).prepare();
-  const getOutput = db.select().from(outputs).where(eq(outputs.seq, seq)).prepare();
-  const openSteps = db.select().from(steps).where(isOpen).orderBy(steps.seq).prepare();
-  const openItems = db.select().from(workItems).where(isOpen).orderBy(workItems.seq).prepare();
-  const ofStep = db.select().from(workItems).where(eq(workItems.step, step)).orderBy(workItems.seq).prepare();
+const getState = prepared((db) => db.select().from(runState).prepare());
+const getStep = prepared((db) => db.select().from(steps).where(eq(steps.seq, seq)).prepare());
+const getItem = prepared((db) => db.select().from(workItems).where(eq(workItems.seq, seq)).prepare());
+const getGate = prepared((db) => db.select().from(gates).where(eq(gates.seq, seq)).prepare());
+const getOutput = prepared((db) => db.select().from(outputs).where(eq(outputs.seq, seq)).prepare());
+const openSteps = prepared((db) => db.select().from(steps).where(isOpen).orderBy(steps.seq).prepare());
+const openItems = prepared((db) =>
+  db.select().from(workItems).where(isOpen).orderBy(workItems.seq).prepare(),
+);
+const ofStep = prepared((db) =>
+  db.select().from(workItems).where(eq(workItems.step, step)).orderBy(workItems.seq).prepare(),
+);
 
-  const putState = db
+const putState = prepared((db) =>
+  db
     .insert(runState)
     .values({ id: 1, value })
     .onConflictDoUpdate({ target: runState.id, set: replace })
-    .prepare();
-  const putStep = db
+    .prepare(),
+);
+const putStep = prepared((db) =>
+  db
     .insert(steps)
     .values({ seq, open, value })
     .onConflictDoUpdate({ target: steps.seq, set: replaceOpen })
-    .prepare();
-  const putItem = db
+    .prepare(),
+);
+const putItem = prepared((db) =>
+  db
     .insert(workItems)
     .values({ seq, step, open, value })
     .onConflictDoUpdate({ target: workItems.seq, set: replaceOpen })
-    .prepare();
-  const putGate = db
-    .insert(gates)
-    .values({ seq, value })
-    .onConflictDoUpdate({ target: gates.seq, set: replace })
-    .prepare();
-  const putOutput = db.insert(outputs).values({ seq, value }).prepare();
+    .prepare(),
+);
+const putGate = prepared((db) =>
+  db.insert(gates).values({ seq, value }).onConflictDoUpdate({ target: gates.seq, set: replace }).prepare(),
+);
+const putOutput = prepared((db) => db.insert(outputs).values({ seq, value }).prepare());
 
+/** Every statement is by key or by index. Nothing is cached, so a rollback undoes it all. */
+export function sqlStore(db: Db): SqlStore {
   return {
-    state: { get: () => one(getState.get()), put: (state) => putState.run({ value: state }) },
+    state: { get: () => one(getState(db).get()), put: (state) => putState(db).run({ value: state }) },
     steps: {
-      get: (number) => one(getStep.get({ seq: number })),
-      put: (row) => putStep.run({ seq: row.seq, open: Number(isOpenStep(row)), value: row }),
-      open: () => all(openSteps.all()),
+      get: (number) => one(getStep(db).get({ seq: number })),
+      put: (row) => putStep(db).run({ seq: row.seq, open: Number(isOpenStep(row)), value: row }),
+      open: () => all(openSteps(db).all()),
     },
     items: {
-      get: (number) => one(getItem.get({ seq: number })),
-      put: (row) => putItem.run({ seq: row.seq, step: row.step, open: Number(isOpenItem(row)), value: row }),
-      open: () => all(openItems.all()),
-      ofStep: (number) => all(ofStep.all({ step: number })),
+      get: (number) => one(getItem(db).get({ seq: number })),
+      put: (row) =>
+        putItem(db).run({ seq: row.seq, step: row.step, open: Number(isOpenItem(row)), value: row }),
+      open: () => all(openItems(db).all()),
+      ofStep: (number) => all(ofStep(db).all({ step: number })),
     },
     gates: {
-      get: (number) => one(getGate.get({ seq: number })),
-      put: (row) => putGate.run({ seq: row.seq, value: row }),
+      get: (number) => one(getGate(db).get({ seq: number })),
+      put: (row) => putGate(db).run({ seq: row.seq, value: row }),
     },
     outputs: {
-      get: (number) => ({ seq: number, value: one(getOutput.get({ seq: number })) }),
-      put: (row) => putOutput.run(row),
+      get: (number) => ({ seq: number, value: one(getOutput(db).get({ seq: number })) }),
+      put: (row) => putOutput(db).run(row),
     },
   };
 }

@@ -1,25 +1,39 @@
-import { and, desc, eq, gt, isNull, lte, max, sql } from "drizzle-orm";
+import { and, desc, eq, isNull, lte, max, sql } from "drizzle-orm";
 import { type ChainHead, type ChainedEvent, emptyChain } from "../../core/audit/chain.ts";
 import { auditEvents } from "./d1-tables.ts";
 import { d1 } from "./d1.ts";
 import { backOffMs, within } from "./deadline.ts";
 import { type Env, feedOf } from "./env.ts";
+import { batchAfter, insertBatch } from "./event-batch.ts";
 import type { Gathering } from "./gathering.ts";
-import { prepared } from "./prepared.ts";
+import { given, prepared } from "./prepared.ts";
 import { logError } from "./log-error.ts";
 import { events, marks } from "./tables.ts";
 import type { Db } from "./transaction.ts";
 
 const copyTimeoutMs = 10_000;
-const batchEvents = 200;
-/** Leaves room for escaping under D1's 2 MB for one value. */
-const batchCharacters = 200_000;
 
-const columns = ["seq", "v", "at", "type", "actor", "subject", "digest", "prev", "hash", "payload"] as const;
+const insertEvent = prepared((db) =>
+  db
+    .insert(events)
+    .values({
+      seq: given("seq"),
+      v: given("v"),
+      at: given("at"),
+      type: given("type"),
+      actor: given("actor"),
+      subject: given("subject"),
+      digest: given("digest"),
+      prev: given("prev"),
+      hash: given("hash"),
+      payload: given("payload"),
+    })
+    .prepare(),
+);
 
-/** One JSON parameter carries the whole batch, as D1 binds at most 100. */
-const insertBatch = `insert or ignore into audit_events (workspace, chain, ${columns.join(", ")})
-  select ?, ?, ${columns.map((column) => `value ->> '${column}'`).join(", ")} from json_each(?) order by key`;
+const selectHead = prepared((db) =>
+  db.select({ seq: events.seq, hash: events.hash }).from(events).orderBy(desc(events.seq)).limit(1).prepare(),
+);
 
 const selectMark = prepared((db) =>
   db
@@ -47,7 +61,6 @@ export class EventLog {
   readonly #env: Env;
   readonly #workspace: string;
   readonly #chain: string;
-  readonly #insert: { run(values: Record<string, unknown>): unknown };
   readonly #gathering: Gathering;
   #copying: Promise<void> | undefined;
   #failures = 0;
@@ -58,30 +71,12 @@ export class EventLog {
     this.#workspace = workspace;
     this.#chain = chain;
     this.#gathering = gathering;
-    const slot = (name: (typeof columns)[number]): ReturnType<typeof sql.placeholder> =>
-      sql.placeholder(name);
-    this.#insert = db
-      .insert(events)
-      .values({
-        seq: slot("seq"),
-        v: slot("v"),
-        at: slot("at"),
-        type: slot("type"),
-        actor: slot("actor"),
-        subject: slot("subject"),
-        digest: slot("digest"),
-        prev: slot("prev"),
-        hash: slot("hash"),
-        payload: slot("payload"),
-      })
-      .prepare();
-    const last = db.select({ seq: events.seq, hash: events.hash }).from(events).orderBy(desc(events.seq));
-    this.head = last.limit(1).get() ?? emptyChain;
+    this.head = selectHead(db).get() ?? emptyChain;
     this.dueAt = this.#behind() ? Date.now() : Infinity;
   }
 
   append(event: ChainedEvent): void {
-    this.#insert.run({ ...event });
+    insertEvent(this.#db).run({ ...event });
   }
 
   erase(through: number): void {
@@ -129,26 +124,12 @@ export class EventLog {
   }
 
   async #copyBatch(): Promise<void> {
-    const after = gt(events.seq, this.#mark("copied"));
-    const size = sql<number>`coalesce(length(${events.payload}), 0)`;
-    const sizes = this.#db.select({ seq: events.seq, size }).from(events).where(after);
-    let through = 0;
-    let total = 0;
-    for (const next of sizes.orderBy(events.seq).limit(batchEvents).all()) {
-      total += next.size;
-      if (through > 0 && total > batchCharacters) break;
-      through = next.seq;
-    }
-    const rows = this.#db
-      .select()
-      .from(events)
-      .where(and(after, lte(events.seq, through)));
-    const batch = rows.orderBy(events.seq).all();
+    const { through, types, rows } = batchAfter(this.#db, this.#mark("copied"));
     const startedAt = Date.now();
-    await this.#env.DB.prepare(insertBatch).bind(this.#workspace, this.#chain, JSON.stringify(batch)).run();
+    await this.#env.DB.prepare(insertBatch).bind(this.#workspace, this.#chain, rows).run();
     this.#gathering.departureTook(Date.now() - startedAt);
     // The mark moves only after this, so the webhooks hear of these events even across a crash.
-    await feedOf(this.#env, this.#workspace).poke([...new Set(batch.map((event) => event.type))]);
+    await feedOf(this.#env, this.#workspace).poke(types);
     this.#setMark("copied", Math.max(through, this.#mark("copied")));
   }
 

@@ -1,4 +1,3 @@
-import { drizzle } from "drizzle-orm/durable-sqlite";
 import { migrate } from "drizzle-orm/durable-sqlite/migrator";
 import { type ChainHead, chainEvent, systemActor } from "../../core/audit/chain.ts";
 import { type Result, SwitchboardError } from "../../core/contract/errors/index.ts";
@@ -12,6 +11,7 @@ import { EventLog } from "./event-log.ts";
 import { Gathering } from "./gathering.ts";
 import { logError } from "./log-error.ts";
 import { Outbox, type OutboxRow } from "./outbox.ts";
+import { openDb } from "./prepared.ts";
 import { registerChain } from "./register-chain.ts";
 import { findReplay, storeReplay } from "./replays.ts";
 import { SocketObject } from "./socket-object.ts";
@@ -55,7 +55,7 @@ export abstract class KernelObject extends SocketObject {
   constructor(state: DurableObjectState, env: Env, wiring: Wiring) {
     super(state, env);
     this.#wiring = wiring;
-    this.#db = drizzle(state.storage, { casing: "snake_case" });
+    this.#db = openDb(state.storage);
     const { journal, migrations } = wiring.migrations;
     this.#host = {
       state,

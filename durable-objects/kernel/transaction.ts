@@ -4,7 +4,7 @@ import type { Failure } from "../../core/contract/errors/index.ts";
 import type { Actor } from "../../core/contract/records/common.ts";
 import type { Env } from "./env.ts";
 
-export type Db = DrizzleSqliteDODatabase;
+export type Db = DrizzleSqliteDODatabase & { $client: DurableObjectStorage };
 
 export interface Idempotency {
   /** A digest of the caller, the operation and the key that the caller chose. */

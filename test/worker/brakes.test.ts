@@ -5,6 +5,7 @@ import { sha256Hex } from "../../core/digest.ts";
 import { d1, writeTogether } from "../../durable-objects/kernel/d1.ts";
 import { objectIn } from "../../durable-objects/kernel/env.ts";
 import { freezeWrite } from "../../worker/freeze/store.ts";
+import { outlastSnapshots } from "../../worker/snapshot.ts";
 import { irreversible, newTeam, texts } from "./messaging/team.ts";
 import { governedWork } from "./runs/authority-setup.ts";
 import { nextItem } from "./runs/setup.ts";
@@ -232,6 +233,7 @@ describe.concurrent("a freeze", () => {
     const frozen_by = { kind: "system", id: "system", name: "Switchboard" } as const;
     const freeze = { reason: "Restored", frozen_at: new Date().toISOString(), frozen_by };
     await writeTogether(d1(env), [freezeWrite(d1(env), name, freeze)]);
+    await outlastSnapshots();
     const mandate = await grant();
     const agent = await credential("ann", { kind: "agent", roles: [], can: ["author", "start"] });
     const tries = [mandate, agent, clientFor(owner.token, { via: "codex" })].map((it) =>

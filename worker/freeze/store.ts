@@ -2,22 +2,21 @@ import { eq } from "drizzle-orm";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { Freeze } from "../../core/contract/records/brakes.ts";
 import { isoTime } from "../../core/duration.ts";
-import { type D1, type D1Write, d1 } from "../../durable-objects/kernel/d1.ts";
+import type { D1, D1Write } from "../../durable-objects/kernel/d1.ts";
 import { feedOf } from "../../durable-objects/kernel/env.ts";
 import { logError } from "../../durable-objects/kernel/log-error.ts";
 import type { Handler } from "../context.ts";
-import { type Snapshot, outlastSnapshots, snapshotSource } from "../snapshot.ts";
+import { type Snapshot, outlastSnapshots } from "../snapshot.ts";
 import { changeWorkspace } from "../workspace/change-workspace.ts";
+import { readTerms, termsSource } from "../workspace/terms.ts";
 import { freezes } from "./d1-tables.ts";
 
 export async function readFreeze(db: D1, workspace: string): Promise<Freeze | null> {
-  return (await db.select().from(freezes).where(eq(freezes.workspace, workspace)).get())?.freeze ?? null;
+  return (await readTerms(db, workspace)).freeze;
 }
 
-const freezeSource = snapshotSource((env, workspace) => readFreeze(d1(env), workspace));
-
-export function freezeOf(snapshot: Snapshot): Promise<Freeze | null> {
-  return snapshot.read(freezeSource);
+export async function freezeOf(snapshot: Snapshot): Promise<Freeze | null> {
+  return (await snapshot.read(termsSource)).freeze;
 }
 
 /** For a batch that must leave a workspace frozen. If it was in use, call `outlastSnapshots` afterwards. */

@@ -17,6 +17,7 @@ interface Load<Item, Answer> {
 
 interface Route<Item, Answer> {
   underWay: number;
+  since: number;
   boarding?: Load<Item, Answer> | undefined;
 }
 
@@ -35,7 +36,10 @@ export class Carpool<Item, Answer> {
 
   async ride(context: Context, objectId: string, item: Item, ways: Ways<Item, Answer>): Promise<Answer> {
     const key = `${context.workspace}/${objectId}`;
-    const route = this.#routes.get(key) ?? { underWay: 0 };
+    const known = this.#routes.get(key);
+    // A request that the platform ends is never counted off, so no count is kept for long.
+    const route: Route<Item, Answer> =
+      known && Date.now() - known.since < abandonedMs ? known : { underWay: 0, since: Date.now() };
     this.#routes.set(key, route);
     try {
       if (route.underWay++ === 0) return await ways.alone();
@@ -45,7 +49,7 @@ export class Carpool<Item, Answer> {
       if (answer === undefined) throw new Error("An object answered only some of a load.");
       return answer;
     } finally {
-      if (--route.underWay === 0) this.#routes.delete(key);
+      if (--route.underWay === 0 && this.#routes.get(key) === route) this.#routes.delete(key);
     }
   }
 }

@@ -6,7 +6,7 @@ import type { ArgsOf, OutputOf } from "../../core/contract/operations/index.ts";
 import type { WorkItem } from "../../core/contract/records/work.ts";
 import type { Caller } from "../../core/harness/run/access.ts";
 import { hasEnded } from "../../core/harness/run/state.ts";
-import { workTag } from "../../durable-objects/feed/work-tag.ts";
+import { roleTags, workTag } from "../../durable-objects/feed/work-tag.ts";
 import { runs } from "../../durable-objects/harness-run/d1-tables.ts";
 import { d1 } from "../../durable-objects/kernel/d1.ts";
 import { feedOf } from "../../durable-objects/kernel/env.ts";
@@ -92,7 +92,7 @@ export async function listAvailableWork(context: Context, caller: Caller, query:
   }
 }
 
-/** Looks once, then again only when a run says that it has new work. It takes nothing from other waits. */
+/** Looks once, then again only when a run says that it has new work for these roles. It takes nothing from other waits. */
 export async function waitForWork(
   context: Context,
   query: ArgsOf<"work_wait">,
@@ -100,15 +100,17 @@ export async function waitForWork(
   const { env, workspace, principal, signal } = context;
   const skipped = new Set(query.skip);
   const widened = { ...query, limit: query.limit + skipped.size };
+  const caller = callerOf(context, "work_wait");
+  const roles = query.role_key === undefined ? caller.roles : [query.role_key];
   let latest: Found = { items: [], next_cursor: null };
   const found = await waitFor({
     host: query.run_id === undefined ? feedOf(env, workspace) : runOf(context, query.run_id),
-    tags: [workTag, credentialTag(principal.id)],
+    tags: [workTag, credentialTag(principal.id), ...roleTags(roles)],
     timeoutMs: query.timeout_ms,
     signal,
     async check() {
       await recheckCaller(new Snapshot(env, workspace), principal);
-      latest = await listAvailableWork(context, callerOf(context, "work_wait"), widened);
+      latest = await listAvailableWork(context, caller, widened);
       latest.items = latest.items.filter((item) => !skipped.has(item.work_item_id));
       const ended = latest.run_status !== undefined && hasEnded({ status: latest.run_status });
       return latest.items.length > 0 || ended ? latest : undefined;

@@ -2,21 +2,19 @@ import { and, eq } from "drizzle-orm";
 import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import { parseInput } from "../../core/contract/parse-input.ts";
 import { type Settings, settings } from "../../core/contract/records/settings.ts";
-import { type D1, d1 } from "../../durable-objects/kernel/d1.ts";
+import type { D1 } from "../../durable-objects/kernel/d1.ts";
 import type { Context } from "../context.ts";
-import { type Snapshot, outlastSnapshots, snapshotSource } from "../snapshot.ts";
+import { type Snapshot, outlastSnapshots } from "../snapshot.ts";
 import { changeWorkspace } from "./change-workspace.ts";
 import { settingValues } from "./d1-tables.ts";
+import { readTerms, termsSource } from "./terms.ts";
 
 export async function readSettings(db: D1, workspace: string): Promise<Settings> {
-  const rows = await db.select().from(settingValues).where(eq(settingValues.workspace, workspace));
-  return settings.parse(Object.fromEntries(rows.map(({ key, value }) => [key, value])));
+  return (await readTerms(db, workspace)).settings;
 }
 
-const settingsSource = snapshotSource((env, workspace) => readSettings(d1(env), workspace));
-
-export function settingsOf(snapshot: Snapshot): Promise<Settings> {
-  return snapshot.read(settingsSource);
+export async function settingsOf(snapshot: Snapshot): Promise<Settings> {
+  return (await snapshot.read(termsSource)).settings;
 }
 
 /** Sets each named setting, or with null restores its default. It answers once the change is in force. */

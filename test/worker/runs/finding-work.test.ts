@@ -9,10 +9,10 @@ import { advanceClock, ringAlarm } from "../support/clock.ts";
 import { env } from "../support/env.ts";
 import { claimNext, doNext, nextItem, workspaceWith } from "./setup.ts";
 
-async function untilWaiting(host: unknown) {
+async function untilWaiting(host: unknown, waits = 1) {
   const count = () =>
     runInDurableObject(host as DurableObjectStub, (_, state) => state.getWebSockets(workTag).length);
-  await expect.poll(count, { timeout: 30_000 }).toBeGreaterThan(0);
+  await expect.poll(count, { timeout: 30_000 }).toBeGreaterThanOrEqual(waits);
 }
 
 test("when a wait times out and a second starts, the second gets the work that then appears", async () => {
@@ -60,6 +60,31 @@ test("a claim tells the workspace's feed nothing, while a result that opens work
   await ann.call("work_complete", item);
   await expect.poll(() => announce.mock.calls.length, { timeout: 30_000 }).toBe(1);
   announce.mockRestore();
+});
+
+test("a wait on every run is woken by work for its own roles, however spelt or many, and by no other", async () => {
+  const { name, owner, agent, ann, start } = await workspaceWith({
+    roles: [{ key: "worker" }, { key: "other" }],
+    nodes: [task("a"), task("b"), task("c", {}, { role_key: "other" }), end],
+    edges: edges("a > b > c > end"),
+  });
+  const many = Array.from({ length: 20 }, (_, n) => `role-${n}`);
+  const waits = [
+    (await agent("plain", "other")).call("work_wait", {}),
+    (await agent("spelt", "demo/other")).call("work_wait", {}),
+    (await agent("many", ...many, "other")).call("work_wait", {}),
+    owner.call("work_wait", { role_key: "other" }),
+  ];
+  await untilWaiting(feedOf(env, name), waits.length);
+  const sent = vi.spyOn(WebSocket.prototype, "send");
+  const runId = await start();
+  // Only the agent with more roles than a socket has tags.
+  expect(sent).toHaveBeenCalledTimes(1);
+  sent.mockRestore();
+
+  await doNext(ann, runId);
+  await doNext(ann, runId);
+  for (const wait of waits) expect(await wait).toMatchObject({ items: [{ node: "c" }], timed_out: false });
 });
 
 test("work across runs is listed oldest run first, by role, a page at a time", async () => {

@@ -1,0 +1,24 @@
+import { eq } from "drizzle-orm";
+import type { Freeze } from "../../core/contract/records/brakes.ts";
+import { type Settings, settings } from "../../core/contract/records/settings.ts";
+import { type D1, d1 } from "../../durable-objects/kernel/d1.ts";
+import { freezes } from "../freeze/d1-tables.ts";
+import { snapshotSource } from "../snapshot.ts";
+import { settingValues } from "./d1-tables.ts";
+
+/** What every admission in a workspace depends on, read in one round trip. */
+export async function readTerms(
+  db: D1,
+  workspace: string,
+): Promise<{ settings: Settings; freeze: Freeze | null }> {
+  const [values, [frozen]] = await db.batch([
+    db.select().from(settingValues).where(eq(settingValues.workspace, workspace)),
+    db.select().from(freezes).where(eq(freezes.workspace, workspace)),
+  ]);
+  return {
+    settings: settings.parse(Object.fromEntries(values.map(({ key, value }) => [key, value]))),
+    freeze: frozen?.freeze ?? null,
+  };
+}
+
+export const termsSource = snapshotSource((env, workspace) => readTerms(d1(env), workspace));
