@@ -3,7 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { unstable_readConfig as readConfig } from "wrangler";
+import { workerdFlags } from "../../local-cli/server/workerd-flags.ts";
 import type { OnEnd } from "./case.ts";
+
+Object.assign(process.env, workerdFlags);
 
 /**
  * A bare Worker, run as `switchboard start` runs the product: the same runtime and flags, state on disk and a direct

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { BenchCase, Contender, Contenders, Target, Work } from "./case.ts";
 
 interface Ratios {
@@ -16,23 +17,27 @@ export interface Figures extends Ratios {
   targets: (Target & Ratios & { of: string; met?: boolean })[];
 }
 
-/** Contenders take turns, each round in a new order, so that a change in the machine's load hits all alike. */
+/** Contenders take turns, each time in a random order, so that a change in the machine's load hits all alike. */
 export async function measure(benchCase: BenchCase, work: Contenders, rounds: number): Promise<Figures[]> {
   const { perRound = 100, warmUp = perRound * 3, connections, targets } = benchCase;
   const all = Object.entries(work).map(([name, given]) => {
     const contender: Contender = typeof given === "function" ? { run: given } : given;
     return { against: "floor", share: 1, ...contender, name, times: [] as number[], rates: [] as number[] };
   });
-  const inTurn = (round: number) => all.map((_, index) => all[(index + round) % all.length]!);
+  const shuffled = () =>
+    all
+      .map((one) => ({ one, place: Math.random() }))
+      .toSorted((a, b) => a.place - b.place)
+      .map(({ one }) => one);
 
   for (const one of all) await timeEach(one, warmUp * one.share);
   const perTurn = Math.ceil(perRound / 10);
   for (let turn = 0; turn * perTurn < rounds * perRound; turn++) {
-    for (const one of inTurn(turn)) one.times.push(...(await timeEach(one, perTurn * one.share)));
+    for (const one of shuffled()) one.times.push(...(await timeEach(one, perTurn * one.share)));
   }
-  for (let round = 0; connections && round < rounds; round++) {
-    for (const { run, rates, share, noRate } of inTurn(round)) {
-      if (!noRate) rates.push(await rateOf(run, connections, Math.ceil(8 * share)));
+  for (let round = 0; connections && round < rounds; round += 2) {
+    for (const { run, rates, noRate } of shuffled()) {
+      if (!noRate) rates.push(await rateOf(run, connections));
     }
   }
 
@@ -73,14 +78,26 @@ export async function timeEach({ run, before, after }: Contender, count: number)
   return times;
 }
 
-async function rateOf(run: Work, connections: number, each: number): Promise<number> {
-  const inEveryLane = (count: number) =>
-    Promise.all(Array.from({ length: connections }, (_, lane) => timeEach({ run: () => run(lane) }, count)));
-  // A slow peer's turn can outlast the ten seconds after which the others' objects are evicted.
-  await inEveryLane(1);
-  const start = performance.now();
-  await inEveryLane(each);
-  return (connections * each * 1000) / (performance.now() - start);
+/**
+ * Work that is put off, such as an audit batch, comes into the counted time from the load before it, as it leaves at
+ * its end. The rest afterwards keeps it from the next contender.
+ */
+const burst = { leadMs: 2000, countedMs: 4000, restMs: 2000 };
+
+async function rateOf(run: Work, connections: number): Promise<number> {
+  const from = performance.now() + burst.leadMs;
+  const until = from + burst.countedMs;
+  let done = 0;
+  const lanes = Array.from({ length: connections }, async (_, lane) => {
+    for (let now = 0; now < until;) {
+      await run(lane);
+      now = performance.now();
+      if (now >= from && now < until) done++;
+    }
+  });
+  await Promise.all(lanes);
+  await sleep(burst.restMs);
+  return (done * 1000) / burst.countedMs;
 }
 
 export function percentile(values: number[], share: number): number {

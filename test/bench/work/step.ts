@@ -52,13 +52,23 @@ export async function prepareSteps(server: TestServer) {
     (await admin.call("agent_create", { name: "bench", roles: ["worker"] })).token,
   );
 
-  return async (stepsDone = 0) => {
+  async function claim(run_id: string): Promise<string> {
+    const [{ work_item_id }] = (await call("work_list_available", { run_id })).items;
+    await call("work_claim", { work_item_id });
+    return work_item_id;
+  }
+  async function complete(work_item_id: string) {
+    const { status, run_status } = await call("work_complete", { work_item_id, output: stepOutput });
+    if (status !== "completed" || run_status !== "running") throw new Error(`${status}, ${run_status}`);
+  }
+
+  // With `holds`, the agent keeps its claim between steps, so a step is complete, list and claim.
+  return async (stepsDone = 0, { holds = false } = {}) => {
     const { run_id } = await admin.call("harness_start_run", { harness_id: "bench" });
+    let held = holds ? await claim(run_id) : undefined;
     async function step() {
-      const [{ work_item_id }] = (await call("work_list_available", { run_id })).items;
-      await call("work_claim", { work_item_id });
-      const { status, run_status } = await call("work_complete", { work_item_id, output: stepOutput });
-      if (status !== "completed" || run_status !== "running") throw new Error(`${status}, ${run_status}`);
+      await complete(held ?? (await claim(run_id)));
+      if (holds) held = await claim(run_id);
     }
     for (let done = 0; done < stepsDone; done++) await step();
     return step;
