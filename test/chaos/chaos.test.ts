@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { projectRoot } from "../support/cli.ts";
-import { applyBreak, breaks } from "./faults/breaks.ts";
+import { applyBreak, breaks, spacedOut } from "./faults/breaks.ts";
 import { runChaos } from "./run.ts";
 
 const bundle = () => readFileSync(join(projectRoot, "dist/worker/index.js"), "utf8");
@@ -17,7 +17,7 @@ test(
 );
 
 test("each break still finds its mechanism in the bundle, and one that does not is an error", () => {
-  const built = bundle();
+  const built = spacedOut(bundle());
   expect(breaks.filter((broken) => applyBreak(built, broken) === built)).toEqual([]);
   expect(() => applyBreak("", breaks[0]!)).toThrow("found it 0 times");
 });

@@ -1,3 +1,5 @@
+import { transformSync } from "esbuild";
+
 /** A mechanism taken out of a copy of the bundle, and the promise that must then be found violated. */
 export interface Break {
   name: string;
@@ -89,6 +91,11 @@ export const breaks: Break[] = [
     ...returnsAtOnce("objectIn", "arguments[0].getByName(`default/$${arguments[2]}`)"),
   },
 ];
+
+/** The build takes the spaces out, and the targets are written with them. */
+export function spacedOut(bundle: string): string {
+  return transformSync(bundle).code;
+}
 
 export function applyBreak(bundle: string, { name, target, replacement }: Break): string {
   const found = bundle.match(new RegExp(target, "g"))?.length ?? 0;
