@@ -7,7 +7,7 @@ import { offlineWranglerEnv } from "./offline-wrangler.ts";
 
 const outdir = "dist/worker";
 
-/** The bundle that `wrangler deploy` would upload, with what `switchboard start` needs to run it. */
+/** The bundle that `wrangler deploy` would upload, less its spaces and comments, with what `switchboard start` needs to run it. */
 export async function buildWorker(): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
   // The web UI is a part of its own, so this neither waits for it nor reads it.

@@ -5,8 +5,6 @@ import { SwitchboardError } from "../../core/contract/errors/index.ts";
 import type { RuntimeOptions, RuntimeReport } from "./runtime-messages.ts";
 import { workerdFlags } from "./workerd-flags.ts";
 
-/** No request passes through the child, so it is kept small rather than quick. */
-const smallNode = ["--max-semi-space-size=1", "--no-opt", "--no-maglev", "--expose-gc"];
 /** With one arena and a fixed threshold, glibc hands large buffers back to the system when they are freed. */
 const smallMalloc = { MALLOC_ARENA_MAX: "1", MALLOC_MMAP_THRESHOLD_: "131072" };
 
@@ -25,7 +23,8 @@ export interface Runtime {
 export function launchRuntime(options: RuntimeOptions): Runtime {
   const child = fork(new URL("runtime.js", import.meta.url), [JSON.stringify(options)], {
     execPath: nodeForMiniflare(),
-    execArgv: ["--disable-warning=ExperimentalWarning", ...smallNode],
+    // No request passes through this process, so its heap is kept small rather than quick.
+    execArgv: ["--disable-warning=ExperimentalWarning", "--max-semi-space-size=1", "--expose-gc"],
     env: { ...smallMalloc, ...workerdFlags, ...process.env },
     // Its own process group, which workerd joins. The Worker's log goes to stderr.
     detached: true,
