@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, renameSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -40,6 +40,31 @@ test("a first start listens on loopback, with a key that has every scope and tha
     expect(statSync(join(server.configDir, name)).mode & 0o077).toBe(0);
   }
   expect(server.log).not.toContain(server.token);
+});
+
+test("the web UI's files come with their types, and nothing else comes out of their folder", async () => {
+  const get = (path: string) => fetch(server.url + path);
+  const headersOf = async (path: string) => Object.fromEntries((await get(path)).headers);
+  const names = readdirSync(join(projectRoot, "dist/web/assets"));
+  for (const [ending, type] of [
+    [".js", "text/javascript"],
+    [".css", "text/css"],
+    [".woff2", "font/woff2"],
+  ] as const) {
+    expect(await headersOf(`/assets/${names.find((name) => name.endsWith(ending))}`)).toMatchObject({
+      "content-type": expect.stringContaining(type),
+      "cache-control": expect.stringContaining("immutable"),
+      "x-content-type-options": "nosniff",
+    });
+  }
+  expect(await headersOf("/icon.svg?v=2")).toMatchObject({
+    "content-type": expect.stringContaining("image/svg+xml"),
+    "cache-control": "no-cache",
+  });
+  const others = ["/assets/", "/assets/gone.js", "/assets/..%2findex.html", "/index.html", "/_headers"];
+  expect(await Promise.all(others.map(async (path) => (await get(path)).status))).toEqual(
+    others.map(() => 404),
+  );
 });
 
 test.for([
