@@ -29,7 +29,7 @@ browserTest(
     await page.keyboard.press("Escape");
 
     const hearing = agent.api.call("agent_wait", {});
-    await page.getByLabel("Message", { exact: true }).fill("Start with the header, @Back.");
+    await page.getByLabel("Message for a new conversation").fill("Start with the header, @Back.");
     await page.keyboard.press("Enter");
     expect((await hearing).items).toMatchObject([{ from_kind: "person", to: ["back"] }]);
     await page.getByText("Read by back").waitFor();
@@ -125,6 +125,11 @@ browserTest(
     await page.getByRole("dialog").getByRole("button", { name: "Close the conversation" }).click();
     await page.getByRole("definition").getByText("Shipped").waitFor();
     expect(await page.getByLabel("Message", { exact: true }).count()).toBe(0);
+
+    await page.getByLabel("Message for a new conversation").fill("One more thing");
+    await page.keyboard.press("Enter");
+    await page.getByRole("heading", { name: "general" }).waitFor();
+    await page.getByText("One more thing").waitFor();
   },
 );
 

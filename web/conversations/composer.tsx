@@ -1,3 +1,4 @@
+import { useNavigate } from "@tanstack/react-router";
 import { ArrowUp } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { ChannelRecord } from "../../core/contract/records/messaging.ts";
@@ -17,6 +18,7 @@ function mentioned(text: string, members: string[]): string[] {
 /** Unsent text outlives a look at another conversation. */
 const drafts = new Map<string, string>();
 
+/** Without a conversation, the message opens one, which is then shown. */
 export function Composer({
   channel,
   conversation,
@@ -25,6 +27,7 @@ export function Composer({
   conversation?: string;
 }): ReactNode {
   const t = useStrings();
+  const navigate = useNavigate();
   const place = conversation ?? channel.id;
   const [text, setText] = useState(drafts.get(place) ?? "");
   const post = useAction("message_post", { inline: true });
@@ -43,8 +46,19 @@ export function Composer({
       content: text,
       to: mentioned(text, channel.members),
     };
-    // What was typed while it was on its way is kept.
-    post.mutate(input, { onSuccess: () => write(drafts.get(place)?.replace(text, "") ?? "") });
+    const from = location.pathname;
+    // The feed may show the new conversation and remove this box first, and `mutate` would then call nothing.
+    post.mutateAsync(input).then(
+      ({ message }) => {
+        // What was typed while it was on its way is kept.
+        write(drafts.get(place)?.replace(text, "") ?? "");
+        if (conversation || location.pathname !== from) return;
+        const params = { channel: channel.name, conversation: message.conversation };
+        void navigate({ to: "/conversations/$channel/$conversation", params });
+      },
+      // `post.error` shows it.
+      () => {},
+    );
   }
 
   return (
@@ -53,8 +67,8 @@ export function Composer({
       <TextArea
         bare
         rows={1}
-        label={t.compose}
-        placeholder={t.composePlaceholder}
+        label={conversation ? t.compose : t.composeFirst}
+        placeholder={conversation ? t.composePlaceholder : t.composeFirstPlaceholder}
         value={text}
         onChange={({ target }) => write(target.value)}
         onKeyDown={(event) => {

@@ -87,6 +87,7 @@ function Channel({
   const conversations = usePages("conversation_list", { channel: channel.name });
   const listed = conversations.data;
 
+  const allClosed = listed?.every(({ status }) => status === "closed") ?? false;
   const firstOpen = listed?.find(({ status }) => status === "open") ?? listed?.[0];
   const first = useWideScreen() && !conversation ? firstOpen?.conversation : undefined;
   useEffect(() => {
@@ -105,7 +106,9 @@ function Channel({
           <Composer channel={channel} />
         </div>
       </ConversationColumn>
-      {conversation && <Thread key={conversation} channel={channel} id={conversation} />}
+      {conversation && (
+        <Thread key={conversation} channel={channel} id={conversation} allClosed={allClosed} />
+      )}
     </>
   );
 }

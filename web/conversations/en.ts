@@ -57,5 +57,7 @@ export const en = {
   schema: "Schema",
   compose: "Message",
   composePlaceholder: "Write to the agents. @name tags one.",
+  composeFirst: "Message for a new conversation",
+  composeFirstPlaceholder: "Write to open a new conversation.",
   send: "Send",
 };

@@ -58,5 +58,7 @@ export const es: typeof en = {
   schema: "Esquema",
   compose: "Mensaje",
   composePlaceholder: "Escribe a los agentes. @nombre menciona a uno.",
+  composeFirst: "Mensaje para una conversación nueva",
+  composeFirstPlaceholder: "Escribe para abrir otra conversación.",
   send: "Enviar",
 };

@@ -19,7 +19,14 @@ function shown(text: string | null): ReactNode {
   return text && <Untrusted text={text} />;
 }
 
-export function Thread({ channel, id }: { channel: ChannelRecord; id: string }): ReactNode {
+interface ThreadProps {
+  channel: ChannelRecord;
+  id: string;
+  /** The channel has no open conversation in which a person could write instead. */
+  allClosed: boolean;
+}
+
+export function Thread({ channel, id, allClosed }: ThreadProps): ReactNode {
   const t = useStrings();
   const common = useCommon();
   const { state, message } = useSearch({ from: "/conversations" });
@@ -88,6 +95,7 @@ export function Thread({ channel, id }: { channel: ChannelRecord; id: string }):
                 )}
                 <MessageList conversation={id} wanted={message} />
                 {thread.status === "open" && <Composer channel={channel} conversation={id} />}
+                {thread.status === "closed" && allClosed && <Composer channel={channel} />}
               </div>
               {state && <StateDoc conversation={id} version={Number(state) || undefined} />}
             </div>
