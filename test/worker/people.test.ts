@@ -261,6 +261,13 @@ describe("a passkey", () => {
       code: "passkey_needs_host_name",
     });
   });
+
+  test("is offered for an MCP client's request only at the host that the client was given", async () => {
+    const page = await (await send("http://127.0.0.1:8787/oauth/authorize?client_id=c")).text();
+    expect(page).toContain("<code>http://localhost:8787/mcp</code>");
+    expect(page).not.toContain("<a ");
+    expect(await (await send("http://localhost:8787/oauth/authorize")).text()).toContain('id="passkey"');
+  });
 });
 
 describe("a login", () => {

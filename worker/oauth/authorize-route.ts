@@ -5,7 +5,7 @@ import type { Context } from "../context.ts";
 import { dispatch } from "../dispatch.ts";
 import { type Http, openContext } from "../http/open-context.ts";
 import { readBytes } from "../http/read-body.ts";
-import { signedOutPage } from "../sessions/pages.ts";
+import { signInToConsentPage } from "../sessions/pages.ts";
 import { changeWorkspace } from "../workspace/change-workspace.ts";
 import { atIssuer, authorizationServer } from "./authorization-server.ts";
 import { choicesFor } from "./choices.ts";
@@ -71,7 +71,7 @@ export async function authorizeRoute(http: Http): Promise<Response> {
   const { raw } = http.req;
   limitVisitor(raw);
   const context = await signedIn(http);
-  if (!context) return signedOutPage(raw, { status: 401 });
+  if (!context) return signInToConsentPage(raw);
 
   const oauth = (await authorizationServer(http.env, raw)).getOAuthApi(http.env);
   const { AuthorizationError, CimdFetchError } = await import("@cloudflare/workers-oauth-provider");

@@ -78,12 +78,23 @@ export function signedInPage(request: Request, { name, workspace }: Principal): 
 }
 
 /** Without `next`, a passkey leads back to the address that was asked for. */
-export function signedOutPage(
-  request: Request,
-  { next, status = 200 }: { next?: string; status?: number } = {},
-): Promise<Response> {
+export function signedOutPage(request: Request, next?: string): Promise<Response> {
   const { signIn, otherWays, lang } = wordsFor(request);
-  return page(signIn, html`${passkeyOffer(request, next)} ${otherWays}`, { lang, module, status });
+  return page(signIn, html`${passkeyOffer(request, next)} ${otherWays}`, { lang, module });
+}
+
+/** A client's request holds only at the host that the client was given, so it cannot move to localhost. */
+export function signInToConsentPage(request: Request): Promise<Response> {
+  const t = wordsFor(request);
+  const mcp = new URL("/mcp", request.url);
+  const atLocalAddress = isAddress(mcp.hostname) && isLoopbackHost(mcp.hostname);
+  mcp.hostname = "localhost";
+  const offer = atLocalAddress
+    ? html`<p>${t.needsHostName} ${t.clientAtLocalhost(mcp.href)}</p>`
+    : passkeyOffer(request);
+  const body = html`${offer} ${t.otherWays}
+    <p>${t.thenReload}</p>`;
+  return page(t.signIn, body, { lang: t.lang, module, status: 401 });
 }
 
 export function spentLinkPage(request: Request): Promise<Response> {

@@ -47,8 +47,7 @@ async function showSignIn(http: Http): Promise<Response> {
   const request = http.req.raw;
   const present = await signedInAs(http);
   const code = http.req.query("code");
-  if (code === undefined)
-    return present ? signedInPage(request, present) : signedOutPage(request, { next: "/" });
+  if (code === undefined) return present ? signedInPage(request, present) : signedOutPage(request, "/");
   const link = await unless(requireLink(d1(http.env), code), "sign_in_link_invalid");
   if (link) return confirmPage(request, code, link.person, present);
   return present ? http.redirect("/", 303) : spentLinkPage(request);

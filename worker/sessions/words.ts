@@ -22,6 +22,9 @@ const en = {
   passkeyUnknown: "This passkey is not known here. It, or its person, may have been removed.",
   passkeyFailed: "No passkey signed you in. Try again, or use one of the ways below.",
   needsHostName: "Passkeys work at a host name, not at an IP address.",
+  clientAtLocalhost: (address: string): Markup =>
+    html`To use one, give the client <code>${address}</code> instead.`,
+  thenReload: "Then come back to this page and reload it.",
   otherWays: html`<p>Without a passkey:</p>
     <ul>
       <li>In a browser where you are signed in, go to Settings, Your account, for a QR code or a link.</li>
@@ -54,6 +57,8 @@ const es: typeof en = {
   passkeyUnknown: "Esta llave de acceso no se conoce aquí. Puede que se haya eliminado, o a su titular.",
   passkeyFailed: "Ninguna llave de acceso inició la sesión. Reinténtalo o usa una de las vías siguientes.",
   needsHostName: "Las llaves de acceso funcionan con un nombre de host, no con una dirección IP.",
+  clientAtLocalhost: (address) => html`Para usar una, dale al cliente <code>${address}</code>.`,
+  thenReload: "Después, vuelve a esta página y recárgala.",
   otherWays: html`<p>Sin llave de acceso:</p>
     <ul>
       <li>
