@@ -56,8 +56,10 @@ browserTest("on a phone, a widened approval covers other arguments until it is w
   expect((await agent.call(merge, { pull_number: 2 })).isError).toBeFalsy();
 
   await page.goto(`/decisions/${request_id}`);
+  await page.getByText("It covers any arguments").waitFor();
   await page.getByRole("button", { name: "Withdraw approval" }).tap();
   await page.getByText("Withdrawn by owner").waitFor();
+  expect(await page.getByText("It covers any arguments").count()).toBe(0);
   expect((await agent.json(merge, { pull_number: 3 })).code).toBe("approval_required");
 });
 

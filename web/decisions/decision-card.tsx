@@ -35,7 +35,7 @@ export function DecisionCard({ decision }: { decision: Decision }): ReactNode {
             <Untrusted text={outcomeOf(decision, t)} />
           </b>{" "}
           {decided_at && <RelativeTime at={decided_at} />}
-          {detail.scope === "tool" && <p>{t.widened}</p>}
+          {status === "approved" && detail.scope === "tool" && <p>{t.widened}</p>}
           {note && (
             <p>
               <Untrusted text={note} />
