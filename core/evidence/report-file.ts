@@ -76,8 +76,16 @@ function openMarkdown(text: string): OpenedReport {
   };
 }
 
+/** How the Audit screen's JSONL and CSV begin. */
+const unsignedDownload = /^\s*(?:\{"cursor":\d|"at","type",)/;
+
 /** A report holds no raw CR, so taking CRLF for LF hides no edit. JSON is signed as a value, whatever its layout. */
 export function openReport(saved: string): OpenedReport {
   const text = saved.replaceAll("\r\n", "\n").trimEnd();
+  if (unsignedDownload.test(text)) {
+    throw invalid(
+      "It begins like a download from the web UI's Audit screen, which is not signed. `switchboard audit export` makes a signed one.",
+    );
+  }
   return text.trimStart().startsWith("{") ? openJson(text) : openMarkdown(text);
 }

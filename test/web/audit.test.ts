@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import type { Page } from "playwright-core";
 import { expect } from "vitest";
+import { openReport } from "../../core/evidence/report-file.ts";
 import { browserTest, checkScreen, eventually, useUi } from "./support/browser.ts";
 import { button, expectInert, hostileIn, row } from "./support/screens.ts";
 
@@ -58,6 +59,7 @@ browserTest("the audit is filtered, paged, followed live and exported whole", as
   await row(page, "mandate.created").waitFor({ state: "detached" });
   await rowCount(page).toBe(50);
   const lines = (await download(page, "Export JSONL")).trimEnd().split("\n");
+  expect(() => openReport(lines.join("\n")), "it is not called edited").toThrow("which is not signed");
   expect(lines.map((line) => JSON.parse(line))).toEqual(
     (await admin.call("audit_list", { type: "flow_node" })).items,
   );
@@ -91,6 +93,7 @@ browserTest("hostile text stays text on the page and starts no formula in the CS
   const csv = await download(page, "Export CSV");
   expect(csv).toMatch(/^\uFEFF"at","type",/);
   expect(csv).toContain(`"'=1+1"`);
+  expect(() => openReport(csv)).toThrow("which is not signed");
 
   const cells = csv.match(/"(?:[^"]|"")*"/g)!.map((cell) => cell.slice(1, -1).replaceAll('""', '"'));
   const splitOnSemicolons = csv.split(/[;\r\n]/);
