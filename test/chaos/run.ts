@@ -54,7 +54,11 @@ export async function runChaos(options: Options): Promise<{ report: Report; hist
   const calm = cleanUp.adopt(new AbortController(), (it) => it.abort());
   const playing = play(seed, calm.signal);
   const stage = { server, outside, recorder, history, delays, random: new Random(`${seed}/faults`) };
-  const struck = await storm(stage, kills, (done) => onProgress(`kill ${done} of ${kills}`));
+  const struck = await storm(stage, kills, (done) => onProgress(`kill ${done} of ${kills}`)).catch(
+    async (cause: unknown) => {
+      throw new Error(`The faults could not go on. ${await server.describe()}`, { cause });
+    },
+  );
   calm.abort();
   const surprises = await playing;
   const faults = { ...struck, "a request reaches its object after a brake": delays.struck };

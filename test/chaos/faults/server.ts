@@ -89,6 +89,14 @@ export class Server {
     this.#up.resolve();
   }
 
+  /** For a run that breaks off: whether a process ended by itself, and the last that the server said. */
+  async describe(): Promise<string> {
+    await sleep(1000);
+    const living = execFileSync("ps", ["-A", "-o", "pid="], { encoding: "utf8" }).split("\n").map(Number);
+    const gone = Object.entries(this.#pids).flatMap(([name, pid]) => (living.includes(pid) ? [] : [name]));
+    return `Processes that ended: ${gone.join(", ") || "none"}. The log ends:\n${this.log.slice(-8000)}`;
+  }
+
   async stop(): Promise<void> {
     process.off("exit", this.#end);
     this.#end();
