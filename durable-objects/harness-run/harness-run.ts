@@ -61,8 +61,10 @@ export class HarnessRun extends KeptObject {
         run.listing.delivery((view) => this.query((reader) => view(run.read(reader), reader))),
         announceWork,
         indexDecision,
-        makeFlowNodes,
-        passTime,
+        makeFlowNodes.doneBy(async (asked) => {
+          for (const { step } of asked) unwrap(await this.makeFlowNodes(step));
+        }),
+        passTime.doneBy(async () => unwrap(await this.#change(system, nothing, nothing))),
         postNews,
         offerWork,
         callAgents,
@@ -113,10 +115,6 @@ export class HarnessRun extends KeptObject {
 
   hearFromTree(leases: LeaseReport[], revoked: string | undefined): Answer<void> {
     return this.#change(system, nothing, nothing, new TreeTalk(leases, revoked));
-  }
-
-  passTime(): Answer<void> {
-    return this.#change(system, nothing, nothing);
   }
 
   decide(call: Call, gate: number, approve: boolean, note: string | null): Answer<Decision> {

@@ -1,12 +1,11 @@
-import { unwrap } from "../../core/contract/errors/index.ts";
 import { parseId } from "../../core/contract/ids.ts";
 import { awaitsFlowNodes } from "../../core/harness/run/flow-node-steps.ts";
 import type { Run } from "../../core/harness/run/run.ts";
 import { viewGate } from "../../core/harness/views/records.ts";
 import { indexDecision } from "../kernel/decision-index.ts";
-import { objectIn } from "../kernel/env.ts";
+import { errand } from "../kernel/errand.ts";
 import { workTag } from "../feed/work-tag.ts";
-import type { Delivery, Tx } from "../kernel/transaction.ts";
+import type { Tx } from "../kernel/transaction.ts";
 import { spreadNews } from "./news.ts";
 import { offersOf, offerWork } from "./offers.ts";
 import { reportToTrigger } from "../trigger/report-run.ts";
@@ -14,21 +13,10 @@ import { announceWork, indexRun, openRolesOf } from "./run-index.ts";
 import { availableItems, entryOf, type RunListing } from "./run-listing.ts";
 
 /** The outbox holds the request until the step has its answer, so a crash only means asking again. */
-export const makeFlowNodes: Delivery<{ runId: string; step: number }> = {
-  kind: "flow_nodes",
-  async deliver(env, workspace, requests) {
-    for (const { runId, step } of requests)
-      unwrap(await objectIn(env.HARNESS_RUN, workspace, runId).makeFlowNodes(step));
-  },
-};
+export const makeFlowNodes = errand<{ step: number }>("flow_nodes");
 
 /** A timer cannot wait for the tree, so a run with a mandate passes its deadlines from the outbox. */
-export const passTime: Delivery<string> = {
-  kind: "pass_time",
-  async deliver(env, workspace, runIds) {
-    for (const runId of new Set(runIds)) unwrap(await objectIn(env.HARNESS_RUN, workspace, runId).passTime());
-  },
-};
+export const passTime = errand<string>("pass_time");
 
 export function itemTag(workItemId: string): string {
   return `item:${workItemId}`;
@@ -77,6 +65,6 @@ export function publish(tx: Tx, run: Run, listing: RunListing, unhurried: boolea
 
   if (!run.events.some(({ payload }) => payload.type === "create_flow_nodes")) return;
   for (const step of run.store.steps.open()) {
-    if (awaitsFlowNodes(run, step)) tx.send(makeFlowNodes, { runId: tx.objectId, step: step.seq });
+    if (awaitsFlowNodes(run, step)) tx.send(makeFlowNodes, { step: step.seq });
   }
 }

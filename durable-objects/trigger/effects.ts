@@ -2,16 +2,10 @@ import { unwrap } from "../../core/contract/errors/index.ts";
 import type { Actor } from "../../core/contract/records/common.ts";
 import type { Mandate } from "../../core/contract/records/mandate.ts";
 import { objectIn } from "../kernel/env.ts";
+import { errand } from "../kernel/errand.ts";
 import type { Delivery } from "../kernel/transaction.ts";
 
-export const launchRun: Delivery<{ triggerId: string; n: number }> = {
-  kind: "launch",
-  async deliver(env, workspace, launches) {
-    await Promise.all(
-      launches.map(({ triggerId, n }) => objectIn(env.TRIGGER, workspace, triggerId).launch(n)),
-    );
-  },
-};
+export const launchRun = errand<{ n: number }>("launch");
 
 export const cancelRun: Delivery<{ runId: string; actor: Actor; reason: string }> = {
   kind: "cancel",

@@ -48,7 +48,7 @@ export function letThrough(tx: Tx, { n, brakes }: Pick<DeliveryRow, "n" | "brake
   const maxCost = brakes?.max_cost_usd_per_day;
   const allowanceUsd = maxCost ? Number((maxCost - usage.cost_usd).toFixed(9)) : null;
   update(tx, n, { status: "starting", reason: null, active: true, startedAt: tx.now, allowanceUsd });
-  tx.send(launchRun, { triggerId: tx.objectId, n }, "background");
+  tx.send(launchRun, { n }, "background");
 }
 
 /** Gives a free key to whoever has waited longest, or has its holder cancelled for a replacement. */

@@ -31,7 +31,10 @@ export abstract class TriggerObject extends KeptObject {
   readonly #launching = new Map<number, Promise<void>>();
 
   constructor(state: DurableObjectState, env: Env) {
-    super(state, env, { migrations, deliveries: [launchRun, cancelRun, closeMandate], timers: [] });
+    const launching = launchRun.doneBy(async (asked) => {
+      await Promise.all(asked.map(({ n }) => this.launch(n)));
+    });
+    super(state, env, { migrations, deliveries: [launching, cancelRun, closeMandate], timers: [] });
   }
 
   /** Grants the mandate and starts the run as the Worker does for anyone. Safe to repeat; throws to be retried. */
